@@ -4,7 +4,12 @@ Names load on first use, so that the command line can show its help without impo
 """
 
 import importlib
+import os
 from typing import Any
+
+# JAX would seize three quarters of each GPU when it starts. The engines take what they need, so a card can be shared.
+if not os.environ.keys() & {"XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION"}:
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 _HOMES = {
     "api": "make_trial optimal_weights simulate trial_key verify",

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from jaxbandit import values
 from jaxbandit.engines.devices import own_settings
 from jaxbandit.engines.sequential.trial import CENSORED
+from jaxbandit.engines.weights import weights_of
 from jaxbandit.errors import InputError, unknown_name
 from jaxbandit.experiment import Experiment, check_epsilon
 from jaxbandit.problem.algorithm import Algorithm, Outcome
@@ -21,7 +22,7 @@ from jaxbandit.problem.schedule import Schedule
 from jaxbandit.randomness import keys
 from jaxbandit.result import Result
 from jaxbandit.simulation import Simulation
-from jaxbandit.theory.sequential_bounds import OptimalWeights, solve_bandit
+from jaxbandit.theory.sequential_bounds import OptimalWeights
 
 
 class Options(TypedDict, total=False):
@@ -34,6 +35,7 @@ class Options(TypedDict, total=False):
     max_pulls: float | None
     engine: str
     method: str
+    backend: str
     confidence: float
     device: str
     batch_size: int | None
@@ -89,8 +91,7 @@ def optimal_weights(bandit: Bandit | ArrayLike, epsilon: float = 0.0, top: int |
     989.792
     """
     bandit = bandit if isinstance(bandit, Bandit) else Bandit(bandit)
-    with own_settings():
-        return solve_bandit(bandit, check_epsilon(epsilon), values.count("top", top, most=bandit.arms - 1))
+    return weights_of(bandit, check_epsilon(epsilon), values.count("top", top, most=bandit.arms - 1))
 
 
 def make_trial(

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit.algorithms.sequential import Uniform
-from jaxbandit.engines.devices import own_settings
+from jaxbandit.engines.devices import on_host
 from jaxbandit.errors import InputError
 from jaxbandit.experiment import Experiment, check_deltas
 from jaxbandit.problem.algorithm import Algorithm
@@ -105,7 +104,7 @@ def _uniform_totals(rule: Uniform, experiment: Experiment, delta: float) -> exac
     if epsilon >= 1:
         raise InputError(f"epsilon must be below 1 for bernoulli arms, not {epsilon:g}")
     assert cap is not None
-    with own_settings(), jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with on_host():
         times = jnp.asarray(np.arange(min(cap, limit) + 1.0).clip(min=2))
         growth = np.asarray(find_threshold(rule.threshold, bandit.family).growth(times))
     thresholds, means = growth + rule.level(experiment.setting(delta)), bandit.means.tolist()

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import jax
 import numpy as np
 
 from jaxbandit import user_code, values
@@ -14,10 +13,12 @@ from jaxbandit.engines.devices import own_settings
 from jaxbandit.engines.elimination import EliminationEngine, make_engine, make_weighted_engine
 from jaxbandit.engines.pool import Job
 from jaxbandit.engines.sequential import weighted
+from jaxbandit.engines.sequential.backends import BACKENDS
 from jaxbandit.engines.sequential.faults import check_contract
 from jaxbandit.engines.sequential.job import MAX_ARMS, MAX_DELTAS, MAX_PULLS, SequentialJob
 from jaxbandit.engines.sequential.rewards import tail_chances
 from jaxbandit.engines.sequential.trial import Inputs, Program
+from jaxbandit.engines.weights import weights_of
 from jaxbandit.errors import InputError, unknown_name
 from jaxbandit.problem.algorithm import SMALLEST_DELTA, Algorithm, Guarantee, Setting
 from jaxbandit.problem.bandit import Bandit
@@ -28,7 +29,7 @@ from jaxbandit.problem.sequential import SequentialRule
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import NO_DELTA
 from jaxbandit.theory.elimination_bounds import cost_bounds
-from jaxbandit.theory.sequential_bounds import OptimalWeights, has_no_answer, has_weights, solve_bandit
+from jaxbandit.theory.sequential_bounds import OptimalWeights, has_no_answer, has_weights
 
 DEFAULT_MAX_PULLS = 10_000_000
 METHODS = ("monte-carlo", "importance")
@@ -50,6 +51,7 @@ class Experiment:
     method: str
     top: int
     budget: int | None
+    backend: str
 
     @classmethod
     def checked(
@@ -63,6 +65,7 @@ class Experiment:
         method: str = "monte-carlo",
         top: object = 1,
         budget: object = None,
+        backend: str = "auto",
     ) -> "Experiment":
         algorithm = make_algorithm(algorithm) if isinstance(algorithm, str) else algorithm
         if not isinstance(algorithm, Schedule | SequentialRule):
@@ -71,6 +74,8 @@ class Experiment:
             raise InputError(f"the bandit must be a jb.Bandit(means), not a {type(bandit).__name__}")
         if method not in METHODS:
             raise unknown_name("method", method, METHODS)
+        if backend not in BACKENDS:
+            raise unknown_name("backend", backend, BACKENDS)
         slack, start = check_epsilon(epsilon), values.count("seed", seed, least=0, most=2**64 - 1)
         size = values.count("top", top, most=bandit.arms - 1)
         for option, asked, ability in (
@@ -82,14 +87,18 @@ class Experiment:
         if isinstance(algorithm, Schedule):
             if max_pulls is not None:
                 raise InputError(f"{algorithm.name} has a fixed cost, which `plan` shows: leave out --max-pulls")
-            return cls(algorithm, bandit, slack, start, None, engine, method, size, None)
+            if backend == "kernel":
+                raise InputError(
+                    f"the kernel runs sequential rules, and {algorithm.name} is a schedule: leave out --backend"
+                )
+            return cls(algorithm, bandit, slack, start, None, engine, method, size, None, "auto")
 
         _check_rule(algorithm, bandit, engine, method, size)
         if budget is not None:
             if max_pulls is not None:
                 raise InputError("a budget is its own cap: leave out --max-pulls")
             spend = values.count("budget", budget, least=bandit.arms, most=MAX_PULLS)
-            return cls(algorithm, bandit, slack, start, spend, engine, method, size, spend)
+            return cls(algorithm, bandit, slack, start, spend, engine, method, size, spend, backend)
         if not algorithm.takes_delta:
             raise InputError(f"{algorithm.name} spends a fixed number of pulls: give it with --budget, and no --delta")
         if max_pulls is None and has_no_answer(bandit, slack, size):
@@ -99,7 +108,7 @@ class Experiment:
             )
         cap = DEFAULT_MAX_PULLS if max_pulls is None else max_pulls
         cap = values.count("max-pulls", cap, least=bandit.arms, most=MAX_PULLS)
-        return cls(algorithm, bandit, slack, start, cap, engine, method, size, None)
+        return cls(algorithm, bandit, slack, start, cap, engine, method, size, None, backend)
 
     def deltas(self, delta: object) -> list[float]:
         """The risk levels to run at. On a fixed budget none is given, and `NO_DELTA` stands for it."""
@@ -134,8 +143,7 @@ class Experiment:
         """For a sequential rule on a bandit that has them."""
         if isinstance(self.algorithm, Schedule) or not has_weights(self.bandit, self.epsilon, self.top):
             return None
-        with own_settings(), jax.default_device(jax.local_devices(backend="cpu")[0]):
-            return solve_bandit(self.bandit, self.epsilon, self.top)
+        return weights_of(self.bandit, self.epsilon, self.top)
 
     def confidence_reached(self, delta: float, pulls: int, evidence: float) -> float | None:
         """1 − the δ at which the rule would have stopped with this evidence, if it can say."""
@@ -195,7 +203,7 @@ class Experiment:
         if list(levels) != sorted(levels):
             raise InputError(f"the threshold of {rule.name} falls as δ does: make it rise, or run one δ at a time")
         good = np.repeat(bandit.good_runs(self.epsilon, self.top), bandit.counts)
-        return SequentialJob(program, inputs, levels, good, self.seed)
+        return SequentialJob(program, inputs, levels, good, self.seed, self.backend)
 
     def _plan(self, delta: float) -> Plan:
         assert isinstance(self.algorithm, Schedule)

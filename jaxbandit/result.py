@@ -4,6 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from jaxbandit.engines.pool import Backend
 from jaxbandit.experiment import Experiment
 from jaxbandit.problem.bound import Bound
 from jaxbandit.stats.tally import Tally
@@ -49,6 +50,8 @@ class Result:
     error_standard_error: float | None = None
     effective_sample_size: float | None = None
     censored_confidence: list[float] | None = None
+    backend: str | None = None
+    backend_reason: str | None = None
 
     @classmethod
     def of(
@@ -58,6 +61,7 @@ class Result:
         tally: Tally,
         *,
         engine: str,
+        backend: Backend | None,
         device: str,
         seconds: float,
         compile_seconds: float,
@@ -65,6 +69,8 @@ class Result:
         return cls(
             **premises(experiment, judge.delta),
             engine=engine,
+            backend=backend and backend.name,
+            backend_reason=backend and backend.reason,
             device=device,
             seconds=seconds,
             compile_seconds=compile_seconds,

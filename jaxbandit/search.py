@@ -7,12 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import jax
 import numpy as np
 
 from jaxbandit import values
 from jaxbandit.engines.compiler import Compiler
-from jaxbandit.engines.devices import find_workers, own_settings
+from jaxbandit.engines.devices import find_workers, on_host
 from jaxbandit.engines.sequential.tilted_job import FIRST_SPARE_TRIAL, TiltedJob
 from jaxbandit.errors import InputError
 from jaxbandit.experiment import Experiment, check_epsilon
@@ -104,6 +103,7 @@ class Search:
         max_pulls: object = None,
         confidence: object = 0.99,
         device: str = "auto",
+        backend: str = "auto",
     ) -> None:
         """`seconds` limits the climb, and then the verification. `climb_pulls` caps the climb's trials."""
         self._space = _Space(make_family(family, sigma), check_epsilon(epsilon))
@@ -113,14 +113,16 @@ class Search:
         start = values.count("seed", seed, least=0, most=2**64 - 1)
         self._points = self._space.random(values.count("starts", starts, most=1024), size, start)
         bandit = Bandit(self._space.means(self._points)[0], self._space.family)
-        self._experiment = Experiment.checked(algorithm, bandit, epsilon, seed, max_pulls)
+        self._experiment = Experiment.checked(algorithm, bandit, epsilon, seed, max_pulls, backend=backend)
         if isinstance(self._experiment.algorithm, Schedule):
             raise InputError(
                 f"search takes a sequential rule, not the schedule {self._experiment.algorithm.name}: "
                 "try `exact` on one good arm, with the others just over ε below it"
             )
         self._delta = values.probability("delta", delta)
-        self._capped = Experiment.checked(self._experiment.algorithm, bandit, epsilon, seed, climb_pulls)
+        self._capped = Experiment.checked(
+            self._experiment.algorithm, bandit, epsilon, seed, climb_pulls, backend=backend
+        )
         self._steps, self._taken = values.count("steps", steps, most=100_000), 0
         self._seconds = values.count("seconds", seconds, most=10**7)
         self._workers, self._rates = find_workers(device), np.zeros(len(self._points))
@@ -151,7 +153,7 @@ class Search:
             rates = shares @ block.wrong
             scores = self._space.scores(self._points[block.components], *block.samples)
             gradient = shares @ ((block.wrong - rates[block.components])[:, None] * scores)
-            with own_settings(), jax.default_device(jax.local_devices(backend="cpu")[0]):
+            with on_host():
                 direction, state = optimiser.update(gradient, state or optimiser.init(gradient))
             self._points = self._space.clip(self._points + (1 - 0.8 * progress) * step_sizes * np.asarray(direction))
             self._rates = np.where(alive, _MEMORY * self._rates + (1 - _MEMORY) * rates, -1)

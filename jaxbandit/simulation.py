@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from jaxbandit import values
 from jaxbandit.engines.compiler import Compiler
 from jaxbandit.engines.devices import describe, find_workers
-from jaxbandit.engines.pool import stream
+from jaxbandit.engines.pool import Backend, stream
 from jaxbandit.errors import InputError
 from jaxbandit.experiment import Experiment
 from jaxbandit.result import Result
@@ -28,6 +28,7 @@ class _Count:
     tally: Tally = field(default_factory=Tally)
     settled: bool = False
     engine: str = ""
+    backend: Backend | None = None
     seconds: float = 0.0
     compile_seconds: float = 0.0
 
@@ -101,6 +102,7 @@ class Simulation:
                 count.judge if count.settled else replace(count.judge, anytime=True),
                 count.tally,
                 engine=count.engine or self._first_job.engine,
+                backend=count.backend,
                 device=describe(self._workers),
                 seconds=count.seconds,
                 compile_seconds=count.compile_seconds,
@@ -114,6 +116,9 @@ class Simulation:
         job = self._first_job if deltas == self._groups[0] else self.experiment.job(deltas)
         compiler, began = Compiler(), time.perf_counter()
         try:
+            backend = job.backend(compiler, self._workers)
+            for count in counts:
+                count.backend = backend
             with closing(
                 stream(job, counts[0].tally.trials, self.limit, self._workers, compiler, self._width)
             ) as pages:

@@ -5,6 +5,7 @@ import inspect
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,18 +16,23 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import jax
 import numpy as np
 from report_table import Row, print_table
 
 import jaxbandit as jb
-from jaxbandit.algorithms.registry import make_algorithm
+from jaxbandit.algorithms.registry import ALGORITHMS, make_algorithm
+from jaxbandit.algorithms.sequential import RULES
+from jaxbandit.engines import compiler
+from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.problem.algorithm import Setting
 from jaxbandit.problem.schedule import make_plan
 
 SLIDES = {"μ₁": [0.5, 0.45, 0.43, 0.4], "μ₂": [0.3, 0.21, 0.2, 0.19, 0.18]}
 APPENDIX_E = "0.7000000000001,0.5x299999"
+SMALL_RUN = "run track-and-stop --means 0.5,0.45,0.43,0.4 --delta 0.1 --set threshold=heuristic --trials 1000"
 SCRATCH = tempfile.TemporaryDirectory()
 BASELINE_PULLS = 8e6
 SOLVER_FREE = (
@@ -47,8 +53,8 @@ def cores(count: int) -> Iterator[None]:
 
 def timed(algorithm: Any, bandit: jb.Bandit, delta: Any = 0.1, device: str = "cpu", **options: Any) -> jb.Result:
     """Of several δ, the last. A result's `seconds` leave out compilation."""
-    results = jb.simulate(algorithm, bandit, list(np.atleast_1d(delta)), device=device, **options)
-    return results[-1]
+    results = jb.simulate(algorithm, bandit, delta, device=device, **options)
+    return results[-1] if isinstance(results, list) else results
 
 
 @cache
@@ -87,7 +93,7 @@ def saba_seconds(bandit: jb.Bandit, engine: str, trials: int, device: str = "cpu
 
 
 def ratio_row(work: str, ours: str, theirs: str, ratio: float, least: float = 0, most: float = np.inf) -> Row:
-    target = f"at least {least:g}" if least else f"at most {most:g}"
+    target = f"at least {least:g}" if least else f"at most {most:.2g}"
     return Row(work, ours, theirs, f"{ratio:,.2f} ×, {target}", bool(least <= ratio <= most))
 
 
@@ -104,9 +110,77 @@ def ladder(arms: int) -> list[float]:
 
 def slides() -> Iterator[Row]:
     for label, means in SLIDES.items():
-        yield against_c("track-and-stop", label, means, 30_000, 4)
+        yield against_c("track-and-stop", label, means, 30_000, 12)
     for name in ("chernoff-racing", "kl-lucb", "kl-racing", "uniform"):
-        yield against_c(name, "μ₁", SLIDES["μ₁"], 100_000, 1.5)
+        yield against_c(name, "μ₁", SLIDES["μ₁"], 100_000, 5)
+
+
+def both_backends(name: str, means: list[float], trials: int, **options: Any) -> tuple[jb.Result, jb.Result]:
+    """Under `auto`, and under XLA."""
+    rule = make_algorithm(name, {"threshold": "heuristic"} if hasattr(ALGORITHMS[name], "threshold") else {})
+    auto, xla = (timed(rule, jb.Bandit(means), trials=trials, backend=each, **options) for each in ("auto", "xla"))
+    return auto, xla
+
+
+def against_xla(work: str, auto: jb.Result, xla: jb.Result, target: float) -> Row:
+    ours, theirs = pull_ns(auto), pull_ns(xla)
+    return ratio_row(work, f"{ours:,.1f} ns a pull", f"XLA {theirs:,.1f} ns", theirs / ours, target)
+
+
+def backends() -> Iterator[Row]:
+    slack = both_backends("track-and-stop", SLIDES["μ₁"], 10_000, epsilon=0.05)
+    yield against_xla("track-and-stop, μ₁, ε = 0.05", *slack, 4)
+    yield against_xla("track-and-stop, 10 arms", *both_backends("track-and-stop", ladder(10), 5000, delta=1e-30), 2)
+    # On tied arms and at this δ the trial runs to its cap.
+    auto, xla = both_backends("track-and-stop", [0.5] * 4, 1, delta=1e-100, max_pulls=2e6)
+    ratio = auto.seconds / xla.seconds
+    yield ratio_row("one trial of 2e6 pulls", f"{auto.seconds:.2f} s", f"XLA {xla.seconds:.1f} s", ratio, most=0.2)
+
+
+def every_rule(arm_counts: tuple[int, ...] = (4, 16, 40, 64)) -> Iterator[Row]:
+    """Each rule under `auto` against XLA, while `auto` takes the kernel. On 4 arms also the time to compile."""
+    for name, kind in RULES.items():
+        for arms in arm_counts:
+            forget_programs()
+            problem = (
+                {"delta": 1e-30, "max_pulls": 60 * arms} if kind.takes_delta else {"delta": None, "budget": 60 * arms}
+            )
+            if name == "exponential-gap":
+                problem["max_pulls"] = 2e9
+            means = [0.5 + gap / 3 for gap in np.subtract(ladder(arms), 0.5)]
+            probe = timed(make_algorithm(name), jb.Bandit(means), trials=1, **problem)
+            if probe.backend == "xla":
+                yield Row(f"{name}, {arms} arms", "XLA", "", probe.backend_reason, None)
+                break
+            auto, xla = both_backends(name, means, 3072 * max(1, 256 // arms**2), **problem)
+            yield against_xla(f"{name}, {arms} arms", auto, xla, 1)
+            if arms == 4:
+                ours, theirs = probe.compile_seconds, xla.compile_seconds
+                yield ratio_row(f"{name}, compiling", f"{ours:.2f} s", f"XLA {theirs:.1f} s", ours / theirs, most=0.2)
+
+
+def forget_programs() -> None:
+    compiler._programs.clear()
+    jax.clear_caches()
+    shutil.rmtree(os.environ["JAXBANDIT_CACHE_DIR"], ignore_errors=True)
+
+
+def host_time() -> Iterator[Row]:
+    """On one core, whatever is not spent inside the kernel is in series with it."""
+    rule, bandit, inside, call = jb.TrackAndStop("heuristic"), jb.Bandit([0.8, 0.3, 0.25, 0.2]), [], CpuKernel.call
+
+    def timed_call(*arguments: Any) -> None:
+        began = time.thread_time()
+        call(*arguments)
+        inside.append(time.thread_time() - began)
+
+    timed(rule, bandit, trials=1)
+    with mock.patch.object(CpuKernel, "call", timed_call):
+        began = time.process_time()
+        result = timed(rule, bandit, trials=5_000_000)
+        outside = 1e9 * (time.process_time() - began - sum(inside)) / result.trials
+    work = f"the host's time for a trial of {result.mean_pulls:.0f} pulls"
+    yield Row(work, f"{outside:.1f} ns", f"{pull_ns(result):.1f} ns a pull in all", "at most 10 ns", outside <= 10)
 
 
 def many_arms() -> Iterator[Row]:
@@ -186,20 +260,36 @@ def two_cores() -> Iterator[Row]:
     yield row._replace(passed=row.passed and one.tally == two.tally)
 
 
+def command_seconds(line: str) -> float:
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "jaxbandit", *line.split()], check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def cold_start() -> Iterator[Row]:
+    times = []
+    for backend in ("auto", "xla"):
+        forget_programs()
+        times.append(command_seconds(f"{SMALL_RUN} --backend {backend}"))
+    ours, theirs = times
+    yield ratio_row(
+        "1,000 trials, new process, empty cache", f"{ours:.2f} s", f"XLA {theirs:.1f} s", ours / theirs, most=1 / 3
+    )
+
+
 def start_up() -> Iterator[Row]:
-    small = "run track-and-stop --means 0.5,0.45,0.43,0.4 --delta 0.1 --set threshold=heuristic --trials 1000"
-    for work, line, limit in (("--help", "--help", 0.5), ("1,000 trials in a new process, all cores", small, 2.5)):
-        times = []
-        for _ in range(4):
-            began = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "jaxbandit", *line.split()], check=True, capture_output=True)
-            times.append(time.perf_counter() - began)
+    for work, line, limit in (("--help", "--help", 0.5), ("1,000 trials in a new process, all cores", SMALL_RUN, 2.5)):
+        times = [command_seconds(line) for _ in range(4)]
         repeated = float(np.median(times[1:]))
         yield Row(work, f"{repeated:.2f} s", f"the first time {times[0]:.2f} s", f"under {limit} s", repeated < limit)
 
 
 ONE_CORE: dict[str, Callable[[], Iterator[Row]]] = {
     "slides": slides,
+    "backends": backends,
+    "host-time": host_time,
+    "cold-start": cold_start,
+    "every-rule": every_rule,
     "many-arms": many_arms,
     "elimination": elimination,
     "many-deltas": many_deltas,

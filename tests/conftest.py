@@ -44,4 +44,4 @@ def all_cores():
 
 @pytest.fixture(autouse=True)
 def no_second_compilation_for_the_tail(monkeypatch):
-    monkeypatch.setattr("jaxbandit.engines.sequential.job._TAIL_PATIENCE_SECONDS", float("inf"))
+    monkeypatch.setattr("jaxbandit.engines.sequential.xla_runner._TAIL_PATIENCE_SECONDS", float("inf"))

@@ -13,8 +13,8 @@ import pytest
 
 import jaxbandit as jb
 from jaxbandit.algorithms.sequential.base import SamplingRule
-from jaxbandit.engines.sequential import job as sequential_job
-from jaxbandit.engines.sequential.lanes import advance, idle_lanes
+from jaxbandit.engines.sequential import pages, xla_runner
+from jaxbandit.engines.sequential.lanes import Order, idle_lanes, one_lane
 from jaxbandit.experiment import Experiment
 from jaxbandit.problem.families import FAMILIES
 from jaxbandit.problem.sequential import Choice
@@ -27,18 +27,21 @@ TRACK_AND_STOP, RACING = jb.TrackAndStop("heuristic"), jb.ChernoffRacing("heuris
 simulate = partial(jb.simulate, batch_size=256)
 
 
-def test_counts_do_not_depend_on_the_number_of_lanes_or_cores(request):
-    tallies = [jb.simulate(TRACK_AND_STOP, BANDIT, 0.3, trials=3000, batch_size=size).tally for size in (1, 256, None)]
+@pytest.mark.parametrize("backend", ["kernel", "xla"])
+def test_counts_do_not_depend_on_the_number_of_lanes_or_cores(request, backend):
+    run = partial(jb.simulate, TRACK_AND_STOP, BANDIT, 0.3, trials=3000, backend=backend)
+    tallies = [run(batch_size=size).tally for size in (1, 256, None)]
     request.getfixturevalue("all_cores")
-    assert tallies[0] == tallies[1] == tallies[2] == simulate(TRACK_AND_STOP, BANDIT, 0.3, trials=3000).tally
+    assert tallies[0] == tallies[1] == tallies[2] == run(batch_size=256).tally
     assert tallies[0].errors > 20
 
 
-def test_counts_survive_the_move_to_fewer_lanes_in_the_tail(monkeypatch):
-    expected = simulate(TRACK_AND_STOP, BANDIT, [0.3, 0.01], trials=1000)
-    monkeypatch.setattr(sequential_job, "_TAIL_PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(sequential_job, "CALL_SECONDS", 1e-4)
-    found = simulate(TRACK_AND_STOP, BANDIT, [0.3, 0.01], trials=1000)
+@pytest.mark.parametrize("backend", ["kernel", "xla"])
+def test_counts_survive_short_calls_and_the_move_to_fewer_lanes_in_the_tail(monkeypatch, backend):
+    expected = simulate(TRACK_AND_STOP, BANDIT, [0.3, 0.01], trials=1000, backend=backend)
+    monkeypatch.setattr(xla_runner, "_TAIL_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(pages, "CALL_SECONDS", 1e-4)
+    found = simulate(TRACK_AND_STOP, BANDIT, [0.3, 0.01], trials=1000, backend=backend)
     assert [result.tally for result in found] == [result.tally for result in expected]
 
 
@@ -107,15 +110,16 @@ class Faulty(SamplingRule):
 
 
 @pytest.mark.parametrize(("means", "fault"), [("1,0.9", "outside 0 to 1.* in trial"), ("1e-9,0", "neither pulled")])
-def test_a_fault_in_a_rule_is_never_a_result(means, fault):
+@pytest.mark.parametrize("backend", ["kernel", "xla"])
+def test_a_fault_in_a_rule_is_never_a_result(means, fault, backend):
     with pytest.raises(jb.InputError, match=fault):
-        jb.simulate(Faulty(), jb.Bandit(means), 1e-9, trials=10)
+        jb.simulate(Faulty(), jb.Bandit(means), 1e-9, trials=10, backend=backend)
 
 
-@pytest.mark.parametrize("rule", [TRACK_AND_STOP, RACING])
-def test_replay_shows_the_very_trials_of_the_run(rule):
-    result = simulate(rule, BANDIT, 0.9, trials=40, max_pulls=600)
-    experiment = Experiment.checked(rule, BANDIT, max_pulls=600)
+@pytest.mark.parametrize(("rule", "backend"), [(TRACK_AND_STOP, "kernel"), (RACING, "kernel"), (TRACK_AND_STOP, "xla")])
+def test_replay_shows_the_very_trials_of_the_run(rule, backend):
+    result = simulate(rule, BANDIT, 0.9, trials=40, max_pulls=600, backend=backend)
+    experiment = Experiment.checked(rule, BANDIT, max_pulls=600, backend=backend)
     replays = [replay_trial(experiment, 0.9, number, "auto", lambda pulls: 2 * pulls) for number in range(40)]
     assert sum(replay.pulls for replay in replays) == result.total_pulls
     assert [replay.trial for replay in replays if replay.wrong][:10] == result.failing_trials != []
@@ -185,8 +189,8 @@ def test_make_trial_runs_the_engines_trials_under_the_users_jit_and_vmap(x64, al
 @pytest.mark.parametrize(("family", "epsilon"), list(zip(FAMILIES, [0, 0, 0.1, 0], strict=True)))
 def test_the_sequential_engine_lowers_for_cuda(x64, name, family, epsilon):
     job = Experiment.checked(name, jb.Bandit([0.6, 0.5, 0.4], family), epsilon).sequential_job([0.1])
-    function = jax.jit(partial(advance, job.program, 4096, False))
-    arguments = job.inputs, job.order(range(9)), idle_lanes(job.program, job.inputs, 1024)
+    function = jax.jit(partial(xla_runner.advance, job.program, False))
+    arguments = job.inputs, job.goal, Order.of(range(9)), idle_lanes(one_lane(job.program, job.inputs), 1024)
     exported = jax.export.export(function, platforms=["cuda"])(*arguments)
     assert exported.platforms == ("cuda",)
     assert "custom_call" not in exported.mlir_module()

@@ -38,8 +38,6 @@ _UsageError: Any = typer.BadParameter.__mro__[1]
 
 def main() -> NoReturn:
     _use_compilation_cache()
-    # The engines size their batches to the free memory, so JAX need not seize a shared GPU at the start.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # Importing and tracing make millions of objects that all stay, and the collector would keep going over them.
     gc.set_threshold(200_000)
     status = execute(sys.argv[1:])

@@ -50,8 +50,11 @@ MaxPulls = Annotated[
 Confidence = Annotated[str, Option("--confidence", metavar="C", help="Of intervals and verdicts.")]
 Device = Annotated[str, Option("--device", metavar="auto|cpu|gpu", help="auto is every GPU, or else every CPU core.")]
 Engine = Annotated[str, Option("--engine", metavar="auto|arms|groups", help="For elimination algorithms.")]
+Backend = Annotated[
+    str, Option("--backend", metavar="auto|kernel|xla", help="What runs a sequential rule; auto picks the faster.")
+]
 BatchSize = Annotated[
-    str | None, Option("--batch-size", metavar="N", help="Trials side by side on each device; changes no result.")
+    str | None, Option("--batch-size", metavar="N", help="The most trials side by side on a device; changes no result.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and nothing else.")]
 

@@ -48,6 +48,8 @@ def print_results(experiment: Experiment, results: Sequence[Result]) -> None:
         rows.append(("guarantee", f"{result.guarantee}: {result.guarantee_reason}"))
         if result.failing_trials:
             rows.append(("first failures", f"trials {_joined(result.failing_trials)} (see `replay --trial`)"))
+        if result.backend and result.engine == "sequential":
+            rows.append(("backend", ", because ".join(filter(None, (result.backend, result.backend_reason)))))
         rows.append(
             (
                 "time",

@@ -73,8 +73,9 @@ def read_experiment(
     seed: o.Seed = "0",
     engine: o.Engine = "auto",
     method: o.Method = "monte-carlo",
+    backend: o.Backend = "auto",
 ) -> "Experiment":
     from jaxbandit.experiment import Experiment
 
     rule = o.read_algorithm(algorithm, settings)
-    return Experiment.checked(rule, bandit, epsilon, seed, max_pulls, engine, method, top, budget)
+    return Experiment.checked(rule, bandit, epsilon, seed, max_pulls, engine, method, top, budget, backend)

@@ -27,6 +27,7 @@ def search(
     seed: o.Seed = "0",
     confidence: o.Confidence = "0.99",
     device: o.Device = "auto",
+    backend: o.Backend = "auto",
     json: o.Json = False,
 ) -> None:
     """Look for the means on which a rule errs most.
@@ -38,7 +39,7 @@ def search(
     from jaxbandit.search import Search
 
     problem = {"family": family, "sigma": sigma, "epsilon": epsilon, "seed": seed, "max_pulls": max_pulls}
-    judging = {"confidence": confidence, "device": device}
+    judging = {"confidence": confidence, "device": device, "backend": backend}
     effort = {
         "starts": starts,
         "steps": steps,
@@ -53,7 +54,7 @@ def search(
         found = searching.finding()
         words = ["jaxbandit", "verify", algorithm, f"--means={','.join(map(repr, found.means))}", f"--delta={delta}"]
         words += [f"--set={setting}" for setting in settings or []]
-        defaults = {"epsilon": "0", "seed": "0", "confidence": "0.99", "device": "auto"}
+        defaults = {"epsilon": "0", "seed": "0", "confidence": "0.99", "device": "auto", "backend": "auto"}
         words += [f"--{key.replace('_', '-')}={value}" for key, value in given.items() if value != defaults.get(key)]
         if found.result.verdict == "inconclusive" and found.result.trials:
             words.append(f"--max-trials={found.result.trials}")

@@ -1,6 +1,7 @@
 """The job of an elimination engine: every trial takes about as long, so they run in plain batches."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,7 +14,7 @@ from jax import Array
 from jaxbandit.engines.compiler import Compiler
 from jaxbandit.engines.devices import free_memory
 from jaxbandit.engines.elimination import EliminationEngine, Program
-from jaxbandit.engines.pool import CALL_SECONDS, TrialQueue
+from jaxbandit.engines.pool import CALL_SECONDS, Backend, TrialQueue
 from jaxbandit.randomness import keys
 from jaxbandit.randomness.fence import fence
 from jaxbandit.stats.tally import Block
@@ -50,6 +51,9 @@ class BatchJob:
         # Powers of two, so that runs of similar size share a compilation.
         fitting = max(1, free_memory(device) // 2 // self.source.bytes_per_trial)
         return min(1 << (fitting.bit_length() - 1), 1 << (trials - 1).bit_length(), _MOST_GPU_TRIALS)
+
+    def backend(self, compiler: Compiler, devices: Sequence[Any]) -> Backend:
+        return Backend("xla")
 
     def prepare(self, compiler: Compiler, device: Any, width: int) -> Any:
         program, number = self.source.program, np.uint64(0)

@@ -5,7 +5,8 @@ import os
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -50,32 +51,48 @@ class _CpuProgram:
 
 
 _programs: OrderedDict[Hashable, Any] = OrderedDict()
-_lock = threading.Lock()
+_lock = threading.RLock()
 
 
 class Compiler:
     def __init__(self) -> None:
         self.seconds = 0.0
 
-    def compile(self, name: Hashable, function: Callable[..., Any], device: Any, *examples: Any) -> Any:
-        """`function` on `device`, for arguments like `examples`. Functions of equal `name` must be interchangeable."""
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Counts the time inside as compilation."""
+        before, began = self.seconds, time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds = before + time.perf_counter() - began
+
+    def keep(self, name: Hashable, examples: Any, build: Callable[[], Any]) -> Any:
+        """What `build` gave the first time for this name and for arrays like `examples`."""
         leaves, structure = jax.tree.flatten(examples)
-        key = (name, structure, tuple((leaf.shape, leaf.dtype) for leaf in leaves), device.platform, device.id)
-        on_cpu = device.platform == "cpu"
+        key = (name, structure, tuple((leaf.shape, leaf.dtype) for leaf in leaves))
         with _lock:
             if key not in _programs:
-                began = time.perf_counter()
-                placed = jax.sharding.make_single_device_sharding(device)
-                shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=placed) for leaf in leaves]
-
-                def jaxbandit_program(*arguments: Any) -> Any:
-                    return function(*arguments)
-
-                lowered = jax.jit(jaxbandit_program).lower(*jax.tree.unflatten(structure, shapes))
-                _programs[key] = _CpuProgram(lowered, device) if on_cpu else lowered.compile()
-                self.seconds += time.perf_counter() - began
+                with self.working():
+                    _programs[key] = build()
                 if len(_programs) > _KEPT_PROGRAMS:
                     _programs.popitem(last=False)
             _programs.move_to_end(key)
-            program = _programs[key]
+            return _programs[key]
+
+    def compile(self, name: Hashable, function: Callable[..., Any], device: Any, *examples: Any) -> Any:
+        """`function` on `device`, for arguments like `examples`. Functions of equal `name` must be interchangeable."""
+        on_cpu = device.platform == "cpu"
+
+        def build() -> Any:
+            placed = jax.sharding.make_single_device_sharding(device)
+            shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=placed), examples)
+
+            def jaxbandit_program(*arguments: Any) -> Any:
+                return function(*arguments)
+
+            lowered = jax.jit(jaxbandit_program).lower(*shapes)
+            return _CpuProgram(lowered, device) if on_cpu else lowered.compile()
+
+        program = self.keep((name, device.platform, device.id), examples, build)
         return program.on(device) if on_cpu else program

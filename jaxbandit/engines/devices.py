@@ -27,23 +27,48 @@ def own_settings() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def on_host() -> Iterator[None]:
+    """`own_settings` for a small job: on the CPU, unless `JAX_PLATFORMS` leaves that out."""
+    with own_settings(), jax.default_device(next(iter(_cpu_devices()), None)):
+        yield
+
+
+def _start_jax() -> None:
+    try:
+        jax.local_devices()
+    # JAX asserts if it was told to use only CUDA and sees no card.
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).partition("\n")[0] or "it finds no such device"
+        raise InputError(f"JAX cannot start with JAX_PLATFORMS={jax.config.jax_platforms or ''}: {cause}") from error  # type: ignore[attr-defined]
+
+
+def _cpu_devices() -> list[Any]:
+    _start_jax()
+    try:
+        return jax.local_devices(backend="cpu")
+    except RuntimeError:
+        return []
+
+
 def find_workers(choice: str = "auto") -> list[Any]:
     """A device for each worker thread: every GPU, or else every CPU core.
 
-    The two kinds are never mixed. They round differently, so a trial's result would depend on which one took it.
+    The two kinds are never mixed. Under XLA they round differently, so a result would depend on which took a trial.
     """
     if choice not in DEVICE_CHOICES:
         raise unknown_name("device", choice, DEVICE_CHOICES)
+    _start_jax()
     if choice != "cpu":
         try:
             return jax.local_devices(backend="gpu")
         except RuntimeError as error:
             if choice == "gpu":
                 raise InputError(
-                    "--device gpu, but JAX finds no GPU: install the cuda extra on a machine with one, "
+                    "--device gpu, but JAX finds no GPU: install the cuda12 or cuda13 extra on a machine with one, "
                     "or use --device cpu"
                 ) from error
-    devices = jax.local_devices(backend="cpu")
+    devices = _cpu_devices()
     return devices if len(devices) > 1 else core_devices()
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Generator, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from jaxbandit.engines.compiler import Compiler
 from jaxbandit.engines.cores import move_to_core_of
@@ -13,17 +13,27 @@ from jaxbandit.stats.tally import Block
 Page = Sequence[Block]
 """The same consecutive trials at each δ of a job."""
 
-CALL_SECONDS = 0.05
+CALL_SECONDS = 0.1
 """What one call to a device should last: long enough to hide Python, short enough for Ctrl-C."""
 _WAITING_BYTES = 256 * 2**20
+
+
+class Backend(NamedTuple):
+    """What runs a job."""
+
+    name: str
+    reason: str | None = None
+    """Why a sequential rule does not run on the kernel."""
+    threads: int = 1
+    """Workers for each device."""
 
 
 class TrialQueue:
     """Trials `first` to `stop` − 1. Workers may run only so far ahead of the oldest unfinished one."""
 
-    def __init__(self, first: int, stop: int, lead: int) -> None:
+    def __init__(self, first: int, stop: int, lead: int, workers: int) -> None:
         self._unclaimed = self._undelivered = first
-        self._stop, self._lead = stop, lead
+        self._stop, self._lead, self._workers = stop, lead, workers
         self._pages: dict[int, Page] = {}
         self._failure: BaseException | None = None
         self._changed = threading.Condition()
@@ -42,6 +52,11 @@ class TrialQueue:
     @property
     def exhausted(self) -> bool:
         return self._unclaimed == self._stop
+
+    @property
+    def fair_share(self) -> int:
+        """The most to claim at once, so that every worker has room to go on and all end at about the same time."""
+        return min(self._lead // 4, self._stop - self._unclaimed) // (2 * self._workers)
 
     def deliver(self, page: Page) -> None:
         with self._changed:
@@ -83,6 +98,9 @@ class Job(Protocol):
     def width(self, device: Any, trials: int) -> int:
         """How many trials to run side by side, on a worker that will get about `trials` of them."""
 
+    def backend(self, compiler: Compiler, devices: Sequence[Any]) -> Backend:
+        """Finding out may take a compilation."""
+
     def prepare(self, compiler: Compiler, device: Any, width: int) -> Any:
         """The compiled program."""
 
@@ -94,10 +112,12 @@ def stream(
     job: Job, first: int, stop: int, workers: Sequence[Any], compiler: Compiler, width: int | None = None
 ) -> Generator[Page]:
     """Pages of the trials `first` to `stop` − 1, in order. A device that runs out of memory gets a narrower batch."""
+    workers = list(workers) * job.backend(compiler, workers).threads
+    room = _WAITING_BYTES * (1 if workers[0].platform == "cpu" else len(workers))
     workers = workers[: max(1, min(job.most_workers(workers[0]), stop - first))]
     width = width or min(job.width(device, -(-(stop - first) // len(workers))) for device in workers)
     while first < stop:
-        queue = TrialQueue(first, stop, lead=max(_WAITING_BYTES // job.outcome_bytes, 2 * width * len(workers)))
+        queue = TrialQueue(first, stop, max(room // job.outcome_bytes, 2 * width * len(workers)), len(workers))
         threads = [threading.Thread(target=_work, args=(job, compiler, device, width, queue)) for device in workers]
         try:
             with own_settings():

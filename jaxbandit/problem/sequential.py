@@ -53,7 +53,8 @@ class View:
         """t, the total number of pulls: int32."""
         self._key, self._units = key, units
         self._counters = itertools.count(_FIRST_RULE_COUNTER)
-        self._salt = lax.optimization_barrier(keys.low_word(self.random_bits()))
+        # Breaking a tie takes only a light hash of the key and the step, for a fraction of the cost of Threefry.
+        self._salt = scramble(keys.high_word(key) + pulls.astype(jnp.uint32)) ^ keys.low_word(key)
         self.best_mean = jnp.max(self.means)
         self.at_best = self.means == self.best_mean
         """Which arms share the best empirical mean: bool [arms]."""
@@ -98,7 +99,7 @@ class View:
         return jnp.sum(ahead, axis=0, dtype=jnp.int32) < count
 
     def _next_salt(self) -> Array:
-        self._salt = scramble(self._salt + 1)
+        self._salt = lax.optimization_barrier(scramble(self._salt + 1))
         return self._salt
 
 

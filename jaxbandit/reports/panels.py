@@ -34,7 +34,7 @@ class Panel:
         points = grouped(self.rows, lambda row: (row.cell.labels["algorithm"], row.result.arms, row.cell.delta))
         telling = [
             key
-            for key in ("method", "seed", "max_pulls", "engine", "options", "means", "source", "streams")
+            for key in ("method", "seed", "max_pulls", "engine", "backend", "options", "means", "source", "streams")
             if any(len({str(row.cell.identity.get(key)) for row in rows}) > 1 for rows in points)
         ]
 

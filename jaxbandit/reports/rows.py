@@ -65,6 +65,7 @@ class Row:
             "failure": cell.failure,
             "asked_trials": cell.goal.trials,
             "stored_trials": self.stored_trials,
+            "streams": cell.identity["streams"],
             "origins": self.origins,
             "cell": cell.id,
         }
@@ -112,6 +113,8 @@ def _row(cell: Cell, blocks: Mapping[Span, StoredBlock]) -> Row:
         **findings(judge, tally),
         engine=cell.identity["engine"],
         device=" + ".join(dict.fromkeys(origin["device"] for origin in origins)),
+        # Blocks from before there was a kernel name no backend.
+        backend=" + ".join(dict.fromkeys(origin.get("backend", "xla") for origin in origins)) or None,
         seconds=sum(block.seconds for block in counted),
         compile_seconds=sum(block.compile_seconds for block in counted),
     )

@@ -30,6 +30,7 @@ _NAMING: dict[str, Callable[[Cell], str]] = {
     "δ": lambda cell: "" if "budget" in cell.identity else f"{cell.delta:g}",
     "budget": lambda cell: str(cell.identity.get("budget", "")),
     "method": lambda cell: cell.identity.get("method", ""),
+    "backend": lambda cell: cell.identity.get("backend", ""),
     "seed": lambda cell: str(cell.identity["seed"]),
 }
 

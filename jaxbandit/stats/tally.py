@@ -25,7 +25,7 @@ class Block:
     wrong: NDArray[np.bool_]
     """Stopped with a wrong answer. A censored trial is not wrong."""
     censored: NDArray[np.bool_]
-    pulls: NDArray[np.int64]
+    pulls: NDArray[np.integer]
     """A trial's cost is `pulls_offset + pulls_unit * pulls`, which stays exact past 2⁶³."""
     pulls_offset: int = 0
     pulls_unit: int = 1
@@ -76,7 +76,8 @@ class Tally:
             return cls._of_plain(block)
         failed = block.wrong | block.censored
         sums = WeightSum.of(block.log_weights[block.wrong]), WeightSum.of(block.log_weights[failed])
-        everything = len(block) * block.pulls_offset + block.pulls_unit * int(block.pulls.astype(object).sum())
+        units, repeats = _distinct(block.pulls)
+        everything = len(block) * block.pulls_offset + block.pulls_unit * int((units.astype(object) * repeats).sum())
         return replace(
             cls._of_plain(block.select(block.plain)),
             trials=len(block),
@@ -90,7 +91,7 @@ class Tally:
 
     @classmethod
     def _of_plain(cls, block: Block) -> Self:
-        units, repeats = np.unique(block.pulls, return_counts=True)
+        units, repeats = _distinct(block.pulls)
         costs = block.pulls_offset + block.pulls_unit * units.astype(object)
         weighted = costs * repeats.astype(object)
         bins = np.floor(BINS_PER_OCTAVE * np.log2(np.maximum(costs.astype(float), 1))).astype(int)
@@ -106,7 +107,7 @@ class Tally:
             censored_trials=tuple(block.first + int(index) for index in censored[:KEPT_FAILURES]),
             arm_pulls=() if block.arm_pulls is None else tuple(block.arm_pulls.sum(axis=0, dtype=np.int64).tolist()),
             histogram=dict(zip(used_bins.tolist(), np.bincount(places, repeats).astype(int).tolist(), strict=True)),
-            censored_evidence=() if block.evidence is None else _extremes(block.evidence[censored].tolist()),
+            censored_evidence=() if block.evidence is None else _extremes(block.evidence[censored]),
         )
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -152,5 +153,13 @@ class Tally:
         return cls(**{**fields, "histogram": dict(stored["histogram"]), "weighted": weighted})
 
 
-def _extremes(values: Sequence[float]) -> tuple[float, ...]:
-    return (min(values), max(values)) if values else ()
+def _distinct(pulls: NDArray[np.integer]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each value, and how often it comes. Short trials come fastest, and counting those beats sorting them."""
+    if not len(pulls) or pulls.min() < 0 or pulls.max() > len(pulls):
+        return np.unique(pulls, return_counts=True)
+    repeats = np.bincount(pulls)
+    return (found := np.flatnonzero(repeats)), repeats[found]
+
+
+def _extremes(values: Sequence[float] | NDArray[np.float32]) -> tuple[float, ...]:
+    return (float(np.min(values)), float(np.max(values))) if len(values) else ()

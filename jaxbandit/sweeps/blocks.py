@@ -29,6 +29,7 @@ def run_blocks(job: Job, trials: range, device: str, until_verdict: bool) -> Gen
     """
     workers, compiler = find_workers(device), Compiler()
     block = _OpenBlock(trials.start, compiler, {"device": describe(workers), **_versions()})
+    block.origin["backend"] = job.backend(compiler, workers).name
     try:
         with closing(stream(job, trials.start, trials.stop, workers, compiler)) as pages:
             for page in pages:
@@ -50,7 +51,7 @@ def run_blocks(job: Job, trials: range, device: str, until_verdict: bool) -> Gen
 
 @cache
 def _versions() -> dict[str, str]:
-    packages = {name: version(name) for name in ("jaxbandit", "jax", "jaxlib", "numpy", "scipy")}
+    packages = {name: version(name) for name in ("jaxbandit", "jax", "jaxlib", "llvmlite", "numpy", "scipy")}
     return {**packages, "python": platform.python_version()}
 
 
@@ -58,7 +59,7 @@ class _OpenBlock:
     _tallies: list[Tally]
 
     def __init__(self, first: int, compiler: Compiler, origin: dict[str, str]) -> None:
-        self._compiler, self._origin = compiler, origin
+        self._compiler, self.origin = compiler, origin
         self._open(first)
 
     @property
@@ -75,7 +76,7 @@ class _OpenBlock:
 
     def close(self) -> Slice:
         times = self.seconds, self._compile_seconds
-        blocks = [StoredBlock(self._first, tally, *times, self._origin) for tally in self._tallies]
+        blocks = [StoredBlock(self._first, tally, *times, self.origin) for tally in self._tallies]
         self._open(self.stop)
         return blocks
 

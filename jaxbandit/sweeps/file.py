@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from jaxbandit import values
 from jaxbandit.errors import InputError, unknown_name
-from jaxbandit.experiment import METHODS, check_deltas, check_epsilon
+from jaxbandit.experiment import BACKENDS, METHODS, check_deltas, check_epsilon
 from jaxbandit.problem.bandit import MAX_ARMS
 from jaxbandit.problem.families import make_family
 from jaxbandit.simulation import MAX_TRIALS
@@ -69,6 +69,7 @@ class Settings(Table):
     method: Annotated[str, BeforeValidator(partial(_one_of, "method", METHODS))] = "monte-carlo"
     max_pulls: Annotated[int | None, BeforeValidator(partial(values.count, "it"))] = None
     engine: Annotated[str, BeforeValidator(partial(_one_of, "engine", ("auto", "arms", "groups")))] = "auto"
+    backend: Annotated[str, BeforeValidator(partial(_one_of, "backend", BACKENDS))] = "auto"
     trials: Trials = None
     max_trials: Trials = None
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from jaxbandit import values
 from jaxbandit.algorithms.registry import make_algorithm
@@ -49,12 +50,14 @@ class Recipe:
     budget: int | None
 
     def experiment(self) -> Experiment:
-        # A grid may mix the two kinds of algorithm, so each takes only the key that is meant for it.
-        cap, engine = (None, self.settings.engine) if self._is_schedule else (self.settings.max_pulls, "auto")
-        cap, bandit = None if self.budget else cap, _bandit(self.bandit)
-        return Experiment.checked(
-            self.algorithm, bandit, self.epsilon, self.seed, cap, engine, self.settings.method, self.top, self.budget
-        )
+        # A grid may mix the two kinds of algorithm, so each takes only the keys that are meant for it.
+        settings, own = self.settings, dict[str, Any]()
+        if self._is_schedule:
+            own.update(engine=settings.engine)
+        else:
+            own.update(max_pulls=None if self.budget else settings.max_pulls, backend=settings.backend)
+        problem = self.algorithm, _bandit(self.bandit), self.epsilon, self.seed
+        return Experiment.checked(*problem, method=settings.method, top=self.top, budget=self.budget, **own)
 
     @property
     def _is_schedule(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from jaxbandit.experiment import Experiment
 from jaxbandit.problem.bandit import Bandit
 
-STREAMS = 1
+STREAMS = 2
 """Raise this in any release that changes a trial's outcome for the same seed. Older cells then keep their own names."""
 
 
@@ -34,6 +34,7 @@ def experiment_record(experiment: Experiment) -> dict[str, Any]:
             "method": None if experiment.method == "monte-carlo" else experiment.method,
             "top": None if experiment.top == 1 else experiment.top,
             "budget": experiment.budget,
+            "backend": None if experiment.backend == "auto" else experiment.backend,
         }
     )
 

@@ -75,7 +75,7 @@ class StoredBlock:
     seconds: float
     compile_seconds: float
     origin: dict[str, str]
-    """The device and the versions that ran it."""
+    """The device, the backend and the versions that ran it."""
 
     @property
     def span(self) -> Span:

@@ -1,6 +1,7 @@
 """w*, T* and the lower bound T*·kl(δ, 1 − δ) of a bandit, on the host."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,6 @@ from jaxbandit.problem.bandit import Bandit
 from jaxbandit.problem.bound import Bound
 from jaxbandit.problem.finite import Finite
 from jaxbandit.theory import ascent
-from jaxbandit.theory.weights import solve_weights
 
 MAX_ARMS = 1_000_000
 
@@ -38,8 +38,8 @@ class OptimalWeights:
         return Bound(name, "lower", self.characteristic_time * information)
 
 
-def solve_bandit(bandit: Bandit, epsilon: float, top: int = 1) -> OptimalWeights:
-    """Needs 64-bit JAX."""
+def solve_bandit(bandit: Bandit, epsilon: float, top: int, solve: Callable[..., Any]) -> OptimalWeights:
+    """Needs 64-bit JAX. `solve` is `solve_weights`, however it is compiled."""
     if bandit.arms > (most := MAX_ARMS if top == 1 else ascent.MAX_ARMS):
         raise InputError(f"this w* is solved for at most {most:,} arms, not {values.format_count(bandit.arms)}")
     if isinstance(bandit.family, Finite):
@@ -54,7 +54,7 @@ def solve_bandit(bandit: Bandit, epsilon: float, top: int = 1) -> OptimalWeights
     runs = len(bandit.levels)
     padding = 8 ** math.ceil(math.log(max(runs, 2), 8) - 1e-9) - runs
     means, counts = np.pad(bandit.levels, (0, padding), "edge"), np.pad(bandit.counts, (0, padding))
-    weights, time = jax.device_get(solve_weights(bandit.family, means, slack, counts))
+    weights, time = jax.device_get(solve(bandit.family, means, slack, counts))
     return OptimalWeights(np.repeat(weights[:runs], bandit.counts), float(time), epsilon)
 
 

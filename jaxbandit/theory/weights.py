@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit.problem.families import Family
+from jaxbandit.problem.rivals import including, without
 from jaxbandit.theory.roots import increasing_root
 from jaxbandit.theory.transport import transport
 
@@ -79,23 +80,25 @@ def solve_weights(family: Family, means: Array, epsilon: Array | None = None, co
 
 
 def refine_ratios(
-    family: Family, means: Array, best: Array, is_leader: Array, ratios: Array, epsilon: Array | None
+    family: Family, means: Array, best: Array, leader: Array, ratios: Array, epsilon: Array | None
 ) -> tuple[Array, Array]:
     """One float32 Newton step on all the x_a [arms] at once, and whether it was small enough to end the solve.
 
     The step is taken in 1/x_a and 1/y, on 1/cost and on (Σ d_best/d_a)^(−1/2). For Gaussian arms the first is linear
     and the second nearly so, which lets a warm start settle in one step after most pulls.
     """
-    moved = transport(family, best, means, ratios, epsilon, jnp.float32)
+    ratios = without(ratios, leader)
+    moved = transport(family, best, without(means, leader), ratios, epsilon, jnp.float32)
     cost = moved.best + ratios * moved.other
     inverse = 1 / jnp.maximum(moved.other, 1e-9 * cost + 1e-35)
     # How fast d_best/d_a grows with log cost.
     response = (moved.relief * inverse + 1e-9) * jnp.square(cost * inverse) / ratios
-    total = jnp.sum(jnp.where(is_leader, 0, moved.best * inverse))
-    pull_back = 2 * total * (jnp.sqrt(total) - 1) + jnp.sum(jnp.where(is_leader, 0, response))
-    inverse_level = pull_back / jnp.sum(jnp.where(is_leader, 0, response * cost))
-    shrink = (cost * inverse_level * cost - moved.best) * inverse / ratios
-    ceiling = jnp.minimum(jnp.maximum(4 * ratios, 0.25), _LARGEST_RATIO)
-    stepped = jnp.clip(jnp.where(shrink > 0, ratios / shrink, ceiling), _SMALLEST_RATIO, ceiling)
-    stepped = jax.lax.optimization_barrier(jnp.where(is_leader, 1, stepped))
-    return stepped, jnp.all(is_leader | (jnp.abs(stepped - ratios) <= _SETTLED * ratios + _NEGLIGIBLE / len(means)))
+    total = jnp.sum(moved.best * inverse)
+    inverse_level = (2 * total * (jnp.sqrt(total) - 1) + jnp.sum(response)) / jnp.sum(response * cost)
+    shrink = (cost * inverse_level * cost - moved.best) * inverse
+    ceiling = jnp.clip(4 * ratios, 0.25, _LARGEST_RATIO)
+    stepped = jnp.square(ratios) / shrink
+    stepped = jnp.where((shrink > 0) & (stepped < ceiling), jnp.maximum(stepped, _SMALLEST_RATIO), ceiling)
+    stepped = jax.lax.optimization_barrier(stepped)
+    settled = jnp.all(jnp.abs(stepped - ratios) <= _SETTLED * ratios + _NEGLIGIBLE / len(means))
+    return including(stepped, leader, 1), settled

@@ -109,8 +109,9 @@ def test_bad_input_gets_one_line_and_status_2(command, line, named):
 
 
 def test_an_absent_gpu_is_an_error(command, monkeypatch):
-    def no_backend(backend):
-        raise RuntimeError(f"Unknown backend {backend}")
+    def no_backend(backend=None):
+        if backend == "gpu":
+            raise RuntimeError(f"Unknown backend {backend}")
 
     monkeypatch.setattr("jax.local_devices", no_backend)
     command(f"run {RACING} --delta 0.1 --device gpu", status=2)

@@ -7,7 +7,7 @@ import pytest
 from jaxbandit import InputError, cache
 from jaxbandit.engines.compiler import Compiler
 from jaxbandit.engines.devices import find_workers
-from jaxbandit.engines.pool import stream
+from jaxbandit.engines.pool import Backend, stream
 from jaxbandit.stats.tally import Block
 
 
@@ -24,6 +24,9 @@ class Counting:
 
     def width(self, device, trials):
         return 64
+
+    def backend(self, compiler, devices):
+        return Backend("xla")
 
     def prepare(self, compiler, device, width):
         pass

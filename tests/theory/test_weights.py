@@ -56,7 +56,7 @@ def test_the_solve_at_each_pull_agrees_with_the_vmapped_solver_from_any_start(x6
 
     def settle(means, ratios):
         def step(state):
-            return *refine_ratios(family, means, means.max(), means == means.max(), state[0], slack), state[2] + 1
+            return *refine_ratios(family, means, means.max(), means.argmax(), state[0], slack), state[2] + 1
 
         ratios, _, steps = jax.lax.while_loop(lambda state: ~state[1] & (state[2] < 30), step, (ratios, False, 0))
         return ratios / ratios.sum(), steps

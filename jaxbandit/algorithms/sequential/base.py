@@ -12,6 +12,7 @@ from jax import Array
 from jaxbandit.errors import unknown_name
 from jaxbandit.problem.algorithm import SMALLEST_DELTA, Guarantee, Setting, option
 from jaxbandit.problem.nudge import nudged
+from jaxbandit.problem.rivals import including, without
 from jaxbandit.problem.sequential import Choice, SequentialRule, Test, View
 from jaxbandit.theory.thresholds import THRESHOLD_NAMES, Threshold, find_threshold
 from jaxbandit.theory.transport import likelihood_ratio, transport
@@ -52,7 +53,7 @@ class SamplingRule(ThresholdRule):
 
     def stop(self, view: View, level: Array) -> Test:
         """One that stops at a level must stop at every lower one."""
-        evidence = jnp.min(evidence_against(view) if view.top == 1 else evidence_between_pairs(view))
+        evidence = jnp.min(_rivals_so_far(view).total if view.top == 1 else evidence_between_pairs(view))
         beta = self.beta(view, level)
         return Test(evidence > beta, view.answer, evidence, beta)
 
@@ -83,27 +84,41 @@ class Costs(NamedTuple):
     """d(μ̂_b, λ + ε), the derivative in w_b."""
 
 
+def _costs_of_rivals(view: View, weights: Array) -> Costs:
+    """[arms − 1]."""
+    weights = nudged(weights.astype(jnp.float32))
+    leading, weights, means = weights[view.leader], without(weights, view.leader), without(view.means, view.leader)
+    moved = transport(view.family, view.best_mean, means, weights / leading, view.epsilon, jnp.float32)
+    return Costs(leading * moved.best + weights * moved.other, moved.best, moved.other)
+
+
+def _with_leader(view: View, rivals: Costs) -> Costs:
+    return Costs(*(including(part, view.leader, own) for part, own in zip(rivals, (jnp.inf, 0, 0), strict=True)))
+
+
 def costs_at(view: View, weights: Array) -> Costs:
     """The costs under positive `weights` [arms], which are proportions or counts."""
-    leading, weights = weights[view.leader].astype(jnp.float32), nudged(weights.astype(jnp.float32))
-    moved = transport(view.family, view.best_mean, view.means, weights / leading, view.epsilon, jnp.float32)
-    total = jnp.where(view.is_leader, jnp.inf, leading * moved.best + weights * moved.other)
-    return Costs(total, moved.best, moved.other)
+    return _with_leader(view, _costs_of_rivals(view, weights))
 
 
-_COSTS_SO_FAR: WeakKeyDictionary[View, Costs] = WeakKeyDictionary()
+_RIVALS_SO_FAR: WeakKeyDictionary[View, Costs] = WeakKeyDictionary()
+
+
+def _rivals_so_far(view: View) -> Costs:
+    """Traced once for a view, so `select` shares the stopping rule's work."""
+    if view not in _RIVALS_SO_FAR:
+        _RIVALS_SO_FAR[view] = _costs_of_rivals(view, view.counts)
+    return _RIVALS_SO_FAR[view]
 
 
 def costs_so_far(view: View) -> Costs:
-    """The costs under the counts. Traced once for a view, so `select` shares the stopping rule's work."""
-    if view not in _COSTS_SO_FAR:
-        _COSTS_SO_FAR[view] = costs_at(view, view.counts)
-    return _COSTS_SO_FAR[view]
+    """The costs under the counts."""
+    return _with_leader(view, _rivals_so_far(view))
 
 
 def evidence_against(view: View) -> Array:
     """Z(leader, b) for each arm b, with the slack ε; infinite at the leader. float32 [arms]."""
-    return costs_so_far(view).total
+    return including(_rivals_so_far(view).total, view.leader, jnp.inf)
 
 
 def evidence_between_pairs(view: View) -> Array:

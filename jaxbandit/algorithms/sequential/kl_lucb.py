@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit.algorithms.sequential.base import ThresholdRule
+from jaxbandit.problem.rivals import including, without
 from jaxbandit.problem.sequential import Choice, Test, View
 from jaxbandit.theory.confidence import lower_bound, upper_bound
 
@@ -19,12 +20,14 @@ class KLLucb(ThresholdRule):
         levels = self.beta(view, level) / view.counts.astype(jnp.float32)
         if view.top == 1:
             weakest, lower = view.leader, lower_bound(view.family, view.best_mean, levels[view.leader])
+            rivals = upper_bound(view.family, without(view.means, view.leader), without(levels, view.leader))
+            uppers = including(rivals, view.leader, -jnp.inf)
         else:
             lowers = jnp.where(view.in_top, lower_bound(view.family, view.means, levels), jnp.inf)
             weakest, lower = view.argmin(lowers), jnp.min(lowers)
+            uppers = jnp.where(view.in_top, -jnp.inf, upper_bound(view.family, view.means, levels))
         if view.epsilon is not None:
             lower += view.epsilon
-        uppers = jnp.where(view.in_top, -jnp.inf, upper_bound(view.family, view.means, levels))
         highest = jnp.max(uppers)
         challenger = view.random_arm(uppers == highest)
         return Test(lower > highest, view.answer, lower, highest), Choice(state, jnp.stack([weakest, challenger]))

@@ -45,7 +45,7 @@ class OptimisticTrackAndStop(SamplingRule):
         candidate = view.argmax(jnp.where(state.pending, uppers, -jnp.inf))
         is_best, best = view.mask(candidate), uppers[candidate]
         means = jnp.where(is_best, best, lowers)
-        ratios, settled = refine_ratios(view.family, means, best, is_best, state.ratios, view.epsilon)
+        ratios, settled = refine_ratios(view.family, means, best, candidate, state.ratios, view.epsilon)
         solved = settled | (state.newton_steps >= _MAX_NEWTON_STEPS)
 
         moved = transport(view.family, best, means, ratios, view.epsilon, jnp.float32)

@@ -43,7 +43,7 @@ class TrackAndStop(SamplingRule):
         pulls, counts = view.pulls.astype(jnp.float32), view.counts.astype(jnp.float32)
         tied = _tie_leaves_no_weights(view)
         ratios, settled = refine_ratios(
-            view.family, view.means, view.best_mean, view.is_leader, state.ratios, view.epsilon
+            view.family, view.means, view.best_mean, view.leader, state.ratios, view.epsilon
         )
         ratios = jnp.where(tied, state.ratios, ratios)
         weights = ratios * (1 / jnp.sum(ratios))

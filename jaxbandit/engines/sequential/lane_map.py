@@ -6,6 +6,7 @@ hands every other one to `jax.vmap`. It also fixes the order of each sum, so no 
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -120,6 +121,12 @@ class _Walker:
             return self._fold(_FOLDS[name], first.array)
         if jnp.ndim(first.array) - first.laned != 1:
             return None
+        if name == "concatenate":
+            return self._fence(lax.concatenate([self._fence(self.spread(value)) for value in inputs], 0))
+        if name == "slice" and params["strides"] is None:
+            return lax.slice_in_dim(self._fence(first.array), params["start_indices"][0], params["limit_indices"][0])
+        if name == "cumsum" and len(first.array) <= 2 * _FAN_IN and not params["reverse"]:
+            return jnp.stack(list(itertools.accumulate(self._fence(first.array))))
         arms = lax.broadcasted_iota(jnp.int32, (len(first.array), self.lanes), 0)
         if name in ("argmax", "argmin") and first.array.dtype != bool:
             # A NaN equals nothing, so it gives a place past the end, which the engine reports as a fault.

@@ -1,20 +1,25 @@
-"""Many trials side by side. They run in short segments, and between two a finished lane takes the next trial."""
+"""Many trials side by side. They run in short segments, and between two a finished lane takes the next trial.
 
-from functools import partial
-from typing import Any, NamedTuple
+The functions here are for one lane. Each backend has a runner that applies them to many.
+"""
+
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from numpy.typing import NDArray
 
-from jaxbandit.engines.sequential.lane_map import lane_map
-from jaxbandit.engines.sequential.trial import RUNNING, Inputs, Program, Trial
+from jaxbandit.engines.sequential.trial import CENSORED, RUNNING, Inputs, Program, Trial
 from jaxbandit.randomness import keys
+
+RIGHT, WRONG = 0, 1
+"""The outcomes of a trial that answered. That of any other is its status."""
 
 
 class Lanes(NamedTuple):
-    """The last axis of every array is the lanes."""
+    """One lane, or many with the lanes as the last axis of every array."""
 
     number: Any
     """Which trial the lane runs: int64."""
@@ -24,94 +29,120 @@ class Lanes(NamedTuple):
     trial: Trial
 
 
-class Order(NamedTuple):
-    """One call's work. None of it changes any trial's result."""
+class Goal(NamedTuple):
+    """What a job asks of every trial."""
 
     seed: Any
     levels: Any
     """The rule's level for each δ, rising, padded to a fixed length: float32."""
     level_count: Any
+    good: Any
+    """Which arms are right answers."""
+
+
+class Order(NamedTuple):
+    """One call's work. None of it changes any trial's result."""
+
     first: Any
-    stop: Any
-    """Free lanes take the trials from `first` up to `stop`."""
+    offered: Any
+    """Free lanes take up to this many trials, from `first` on."""
     drain: Any
     """Whether to go on once those are all taken."""
     segments: Any
     segment_steps: Any
 
+    @classmethod
+    def of(cls, trials: range, drain: bool = True, segments: int = 1, segment_steps: int = 1) -> "Order":
+        counts = map(np.int32, (segments, segment_steps))
+        # With none on offer, every trial in a lane must still count as earlier than `first`.
+        return cls(np.int64(trials.start if trials else 2**63 - 1), np.int32(len(trials)), np.bool_(drain), *counts)
 
-class Endings(NamedTuple):
-    """A row for each pair of a trial and a δ that ended. The first `count` rows are in use."""
 
-    count: Any
+class Ending(NamedTuple):
+    """A trial that ended at one δ, or many with a row for each."""
+
     number: Any
+    level_index: Any
     facts: Any
-    """int32 [rows, 4 + arms]: the level's index, the status, the pulls, the evidence's bits, then each arm's pulls.
-    Under a proposal it is float64, and goes on with the tilt's statistics."""
+    """int32 [3 + arms]: the outcome, the pulls, the evidence's bits, then each arm's pulls. Under a proposal it is
+    float64, and goes on with the tilt's statistics."""
 
 
-def idle_lanes(program: Program, inputs: Inputs, width: int) -> Lanes:
-    """`width` lanes with no trial, on the host."""
-    trial = _trial_shapes(program, inputs, np.uint64(0))
-    one = Lanes(np.int64(0), np.int32(0), np.bool_(False), trial)
-    return jax.tree.map(lambda leaf: np.zeros((*leaf.shape, width), leaf.dtype), one)
+class Stride(NamedTuple):
+    """What one call did."""
+
+    segments: int
+    page: NDArray[Any]
+    """[δ, facts, trials]: a place for each trial that it took, with some of the endings already there."""
+    endings: Ending
+    """All the others."""
+    unfinished: NDArray[np.int64]
+    """The numbers of the trials that are still in lanes."""
+
+
+class Runner(Protocol):
+    """Lanes on a device, with the program that advances them."""
+
+    width: int
+
+    def advance(self, order: Order) -> Stride: ...
+
+    def lanes(self) -> Lanes:
+        """On the host."""
+
+    def for_tail(self, busy: int, seconds: float) -> "Runner":
+        """Itself, or one that finishes its last `busy` trials sooner, given that the last call took `seconds`."""
+
+
+def one_lane(program: Program, inputs: Inputs) -> Lanes:
+    """Only its shapes and types."""
+    return Lanes(np.int64(0), np.int32(0), np.bool_(False), _trial_shapes(program, inputs, np.uint64(0)))
 
 
 # Through `jit`, so that the trace is cached.
 _trial_shapes = jax.jit(Program.start, static_argnums=0).eval_shape
 
 
-def advance(
-    program: Program, rows: int, fences: bool, inputs: Inputs, order: Order, lanes: Lanes
-) -> tuple[Lanes, Array, Array, Endings]:
-    """Run segments until the order or the room for `rows` endings is used up.
+def idle_lanes(lane: Lanes, width: int) -> Lanes:
+    """`width` lanes like this one with no trial, on the host."""
+    return jax.tree.map(lambda leaf: np.zeros((*leaf.shape, width), leaf.dtype), lane)
 
-    Returns the lanes, the first trial not taken, the number of segments run, and the endings.
-    """
-    width = len(lanes.busy)
-    start = lane_map(partial(program.start, inputs), fences=fences)
-    step = lane_map(partial(program.step, inputs), fences=fences)
 
-    def more(state: tuple[Lanes, Array, Array, Endings]) -> Array:
-        lanes, upcoming, segments, endings = state
-        has_work = (upcoming < order.stop) | (order.drain & lanes.busy.any())
-        return has_work & (segments < order.segments) & (endings.count + width <= rows)
+def busiest(lanes: Lanes, width: int) -> Lanes:
+    kept = np.argsort(~lanes.busy, kind="stable")[:width]
+    return jax.tree.map(lambda array: np.ascontiguousarray(array[..., kept]), lanes)
 
-    def segment(state: tuple[Lanes, Array, Array, Endings]) -> tuple[Lanes, Array, Array, Endings]:
-        lanes, upcoming, segments, endings = state
-        offered = upcoming + _rank(~lanes.busy)
-        taken = ~lanes.busy & (offered < order.stop)
-        number, level_index = jnp.where(taken, offered, lanes.number), jnp.where(taken, 0, lanes.level_index)
-        busy = lanes.busy | taken
-        key, level = lax.optimization_barrier((keys.trial_keys(order.seed, number), order.levels[level_index]))
 
-        # Idle lanes start afresh too, so that a rule only ever sees states that a trial can reach.
-        trial = jax.tree.map(
-            lambda old, new: lax.select(jnp.broadcast_to(lanes.busy, old.shape), old, new), lanes.trial, start(key)
-        )
-        trial = lax.fori_loop(0, order.segment_steps, lambda _, trial: step(key, level, trial), trial)
-
-        ended = busy & (trial.status != RUNNING)
-        row = jnp.where(ended, endings.count + _rank(ended), rows)
-        evidence = lax.bitcast_convert_type(trial.evidence, jnp.int32)
-        facts = jnp.concatenate([jnp.stack([level_index, trial.status, trial.pulls, evidence]), trial.counts])
-        if trial.tilt is not None:
-            facts = jnp.concatenate([facts, trial.tilt.statistics(trial.counts, trial.sums)])
-        endings = Endings(
-            endings.count + ended.sum(dtype=jnp.int32),
-            endings.number.at[row].set(number, mode="drop"),
-            endings.facts.at[row].set(facts.T, mode="drop"),
-        )
-        level_index += ended
-        lanes = Lanes(number, level_index, busy & (level_index < order.level_count), trial)
-        return lanes, upcoming + taken.sum(), segments + 1, endings
-
+def fact_layout(inputs: Inputs) -> tuple[int, np.dtype]:
+    """The length and the type of an ending's facts."""
     arms = len(inputs.means)
-    columns, dtype = (4 + arms, jnp.int32) if inputs.proposal is None else (5 + 3 * arms, jnp.float64)
-    endings = Endings(jnp.int32(0), jnp.zeros(rows, jnp.int64), jnp.zeros((rows, columns), dtype))
-    return lax.while_loop(more, segment, (lanes, order.first, jnp.int32(0), endings))
+    return (3 + arms, np.dtype(np.int32)) if inputs.proposal is None else (4 + 3 * arms, np.dtype(np.float64))
 
 
-def _rank(mask: Array) -> Array:
-    """For each true entry, how many come before it."""
-    return jnp.cumsum(mask, dtype=jnp.int32) - 1
+def refill(
+    program: Program, inputs: Inputs, goal: Goal, order: Order, lane: Lanes, ticket: Array
+) -> tuple[Lanes, Array, Array]:
+    """A free lane takes the offered trial that its ticket names, if there is one. Also gives the key and the level."""
+    taken = ~lane.busy & (ticket < order.offered)
+    number, level_index = jnp.where(taken, order.first + ticket, lane.number), jnp.where(taken, 0, lane.level_index)
+    key, level = lax.optimization_barrier((keys.trial_keys(goal.seed, number), goal.levels[level_index]))
+    # Idle lanes start afresh too, so that a rule only ever sees states that a trial can reach.
+    trial = jax.tree.map(lambda old, new: lax.select(lane.busy, old, new), lane.trial, program.start(inputs, key))
+    return Lanes(number, level_index, lane.busy | taken, trial), key, level
+
+
+def settle(inputs: Inputs, goal: Goal, lane: Lanes) -> tuple[Lanes, Array, Ending]:
+    """Whether the lane's trial has ended at its δ, and how. It then goes on to the next δ, or frees the lane."""
+    trial = lane.trial
+    ended = lane.busy & (trial.status != RUNNING)
+    is_right = lax.dynamic_index_in_dim(goal.good, trial.status, keepdims=False)
+    outcome = jnp.where(trial.status < 0, trial.status, jnp.where(is_right, jnp.int32(RIGHT), WRONG))
+    # A step that would pass the cap is not taken, but its trial would have reached the cap.
+    pulls = jnp.where(trial.status == CENSORED, inputs.max_pulls, trial.pulls)
+    evidence = lax.bitcast_convert_type(trial.evidence.astype(jnp.float32), jnp.int32)
+    parts = [jnp.stack([outcome, pulls, evidence]), trial.counts]
+    if trial.tilt is not None:
+        parts.append(trial.tilt.statistics(trial.counts, trial.sums))
+    level_index = lane.level_index + ended
+    after = Lanes(lane.number, level_index, lane.busy & (level_index < goal.level_count), trial)
+    return after, ended, Ending(lane.number, lane.level_index, jnp.concatenate(parts))

@@ -60,6 +60,6 @@ class Tilt(NamedTuple):
         )
 
     def statistics(self, counts: Array, sums: Array) -> Array:
-        """float64 [1 + 2·arms, lanes]: the component, then the counts and the sums of the tilted rewards."""
+        """float64 [1 + 2·arms]: the component, then the counts and the sums of the tilted rewards."""
         tilted = jnp.where(self.ended, self.counts, counts), jnp.where(self.ended, self.sums, sums)
         return jnp.concatenate([self.component[None], *tilted])

@@ -31,8 +31,8 @@ class TiltedJob(SequentialJob):
 
     def block(self, first: int, facts: NDArray[Any]) -> Block:
         arms = len(self.good)
-        plain = super().block(first, facts[:, : 3 + arms].astype(np.int32))
-        components, counts, sums = np.split(facts[:, 3 + arms :], [1, 1 + arms], axis=1)
+        plain = super().block(first, facts[: 3 + arms].astype(np.int32))
+        components, counts, sums = np.split(facts[3 + arms :].T, [1, 1 + arms], axis=1)
         return TiltedBlock(**vars(plain), components=components[:, 0].astype(int), samples=Samples(counts, sums))
 
     @classmethod
@@ -41,7 +41,7 @@ class TiltedJob(SequentialJob):
         cumulative, cap = np.cumsum(shares), job.inputs.max_pulls
         needed, horizon = (np.ones_like(job.good), cap) if lasting else (job.good, tilt_horizon(job))
         inputs = job.inputs._replace(proposal=Proposal(means, cumulative / cumulative[-1], needed, np.int32(horizon)))
-        return cls(job.program, inputs, job.levels, job.good, job.seed, **more)
+        return cls(job.program, inputs, job.levels, job.good, job.seed, job.wanted_backend, **more)
 
     def gather(self, trials: range, workers: Sequence[Any], compiler: Compiler, width: int | None) -> TiltedBlock:
         """All of a few trials, as one block."""

@@ -44,7 +44,8 @@ class Trial(NamedTuple):
     """Steps since the last pull."""
     status: Array
     evidence: Array
-    """Of the last test: float32."""
+    threshold: Array
+    """With `evidence`, of the last test: float64."""
     rule_state: Any
     tilt: Tilt | None
 
@@ -71,7 +72,7 @@ class Program:
         arms = len(inputs.means)
         tilt = None if inputs.proposal is None else Tilt.start(inputs.proposal, key)
         sums = self._rewards(inputs, tilt).draw(keys.bits(key, 0, jnp.arange(arms, dtype=jnp.uint32)))
-        progress = jnp.int32(arms), jnp.int32(0), jnp.int32(RUNNING), jnp.float32(0)
+        progress = jnp.int32(arms), jnp.int32(0), jnp.int32(RUNNING), jnp.float64(0), jnp.float64(0)
         trial = Trial(jnp.ones(arms, jnp.int32), sums, *progress, None, tilt)
         state = self.rule.init(self._view(inputs, key, trial))
         return trial._replace(rule_state=jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state))
@@ -82,8 +83,8 @@ class Program:
     def step(self, inputs: Inputs, key: Array, level: Array, trial: Trial) -> Trial:
         """Test, and pull unless the trial ends.
 
-        A trial that ends changes only its status and evidence. So further steps do no harm, and under a higher level
-        or cap it goes on exactly as if it had had that one from the start.
+        A trial that ends changes only its status and its last test. So further steps do no harm, and under a higher
+        level or cap it goes on exactly as if it had had that one from the start.
         """
         test, choice = self.decide(inputs, key, level, trial)
         tilt = trial.tilt
@@ -111,7 +112,8 @@ class Program:
             pulls=trial.pulls + jnp.where(pulling, draw.pulls, 0),
             idle_steps=jnp.where(pulling, 0, trial.idle_steps + running),
             status=status,
-            evidence=jnp.asarray(test.evidence, jnp.float32),
+            evidence=jnp.asarray(test.evidence, jnp.float64),
+            threshold=jnp.asarray(test.threshold, jnp.float64),
             rule_state=rule_state,
             tilt=tilt,
         )

@@ -1,6 +1,5 @@
 """Importance sampling for sequential rules: pilot runs tune a mixture of bandits, and the trials draw from it."""
 
-import time
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from jaxbandit.engines.compiler import Compiler
 from jaxbandit.engines.devices import find_workers
-from jaxbandit.engines.pool import TrialQueue
+from jaxbandit.engines.pool import Backend, TrialQueue
 from jaxbandit.engines.sequential.job import SequentialJob
 from jaxbandit.engines.sequential.mixture import Mixture, Samples
 from jaxbandit.engines.sequential.tilted_job import FIRST_SPARE_TRIAL, TiltedJob, tilt_horizon
@@ -52,15 +51,19 @@ class WeightedJob:
         self.most_workers, self.width = job.most_workers, job.width
         self.outcome_bytes = 8 * job.outcome_bytes
 
+    def backend(self, compiler: Compiler, devices: Sequence[Any]) -> Backend:
+        """It depends on the proposal's shape alone, so it needs no tuning."""
+        means = np.tile(self._plain.inputs.means, (_COMPONENTS, 1))
+        return TiltedJob.of(self._plain, means, np.ones(_COMPONENTS)).backend(compiler, devices)
+
     def prepare(self, compiler: Compiler, device: Any, width: int) -> Any:
         if self._tuned is None:
             job = self._plain
             inputs = (np.asarray(each).tobytes() for each in job.inputs if each is not None)
-            key = (job.program, job.levels, *inputs, job.inputs.epsilon is None, device.platform)
+            key = (job.program, job.levels, *inputs, job.inputs.epsilon is None, device.platform, job.wanted_backend)
             if key not in _mixtures:
-                before, began = compiler.seconds, time.perf_counter()
-                _mixtures[key] = _tune(replace(job, seed=0), find_workers(device.platform), compiler, width)
-                compiler.seconds = before + time.perf_counter() - began
+                with compiler.working():
+                    _mixtures[key] = _tune(replace(job, seed=0), find_workers(device.platform), compiler, width)
             mixture = _mixtures[key]
             if len(_mixtures) > _KEPT_MIXTURES:
                 _mixtures.popitem(last=False)

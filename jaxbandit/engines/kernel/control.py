@@ -1,0 +1,105 @@
+"""The primitives that hold jaxprs of their own: calls, branches and loops."""
+
+import operator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from jaxbandit.engines.kernel.arithmetic import clamp, fold
+from jaxbandit.engines.kernel.arrays import Values, array_of, each, flatten, unflatten
+from jaxbandit.engines.kernel.graph import I32, Value, where
+from jaxbandit.engines.kernel.indexing import pick, update_window, window
+from jaxbandit.engines.kernel.primitives import Rule, Site
+
+# A scan this short is written out, which makes its indices constants and lets its steps overlap.
+_MOST_UNROLLED = 16
+
+
+def _call(parameter: str, site: Site, *operands: Values) -> list[Values]:
+    return site.walker.run(site[parameter], operands)
+
+
+def _platform_index(site: Site) -> Values:
+    """A kernel is the same on every platform, so it takes the default branch if there is one."""
+    platforms = site["platforms"]
+    chosen = next((n for n, names in enumerate(platforms) if names and "cpu" in names), 0)
+    return array_of(site.constant(platforms.index(None) if None in platforms else chosen))
+
+
+def _cond(site: Site, selector: Values, *operands: Values) -> list[Values]:
+    branches = site["branches"]
+    index = clamp(0, selector.item(), len(branches) - 1).cast(I32)
+    if index.op == "constant":
+        return site.walker.run(branches[index.data], operands)
+
+    def compute(branch: Any, held: list[Value]) -> list[Value]:
+        return flatten(site.walker.run(branch, unflatten(held, operands)))
+
+    when, scalars = site.walker.graph.when, flatten(operands)
+    outcomes = [when(index.eq(n), partial(compute, branch), scalars) for n, branch in enumerate(branches)]
+    chosen = [pick(choices, index) for choices in zip(*outcomes, strict=True)]
+    return unflatten(chosen, [var.aval for var in site.equation.outvars])
+
+
+def _while(site: Site, *operands: Values) -> list[Values]:
+    split, end = site["cond_nconsts"], site["cond_nconsts"] + site["body_nconsts"]
+    start = flatten(operands[end:])
+
+    def run(part: str, fixed: tuple[Values, ...], state: list[Value]) -> list[Values]:
+        return site.walker.run(site[part], [*fixed, *unflatten(state, operands[end:])])
+
+    # Under `vmap` the test is an array. The loop goes on while any of it is true, and updates only those parts.
+    def tests(state: list[Value]) -> Values:
+        return run("cond_jaxpr", operands[:split], state)[0]
+
+    def advance(state: list[Value]) -> list[Value]:
+        arrays = run("body_jaxpr", operands[split:end], state)
+        if site["cond_jaxpr"].out_avals[0].shape:
+            going, pairs = tests(state), zip(arrays, unflatten(state, arrays), strict=True)
+            arrays = [each(where, going.T, new.T, old.T).T for new, old in pairs]
+        return flatten(arrays)
+
+    last = site.walker.graph.loop(lambda state: fold(operator.or_, flatten([tests(state)])), advance, start)
+    return unflatten(last, operands[end:])
+
+
+def _scan(site: Site, *operands: Values) -> list[Values]:
+    graph, length = site.walker.graph, site["length"]
+    if "ft_in" in site.equation.params:  # From JAX 0.11 on.
+        split, carried, _ = (len(list(group)) for group in site["ft_in"].update(operands).unpack())
+    else:
+        split, carried = site["num_consts"], site["num_carry"]
+    end = split + carried
+    zero = graph.constant(0, I32)
+    avals = [var.aval for var in site.equation.outvars[carried:]]
+    arrays = [*operands[split:end], *(site.walker.zeros(aval) for aval in avals)]
+
+    def advance(count: Value, arrays: list[Values]) -> list[Values]:
+        index = length - 1 - count if site["reverse"] else count
+        inputs = [window(x, [index, *[zero] * (x.ndim - 1)], (1, *x.shape[1:]))[0, ...] for x in operands[end:]]
+        results = site.walker.run(site["jaxpr"], [*operands[:split], *arrays[:carried], *inputs])
+        outputs = zip(arrays[carried:], results[carried:], strict=True)
+        stacked = [update_window(whole, part[np.newaxis], index, *[zero] * part.ndim) for whole, part in outputs]
+        return [*results[:carried], *stacked]
+
+    if length <= _MOST_UNROLLED:
+        for count in range(length):
+            arrays = advance(graph.constant(count, I32), arrays)
+        return arrays
+    last = graph.loop(
+        lambda state: state[0] < length,
+        lambda state: [state[0] + 1, *flatten(advance(state[0], unflatten(state[1:], arrays)))],
+        [zero, *flatten(arrays)],
+    )
+    return unflatten(last[1:], arrays)
+
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(("jit", "remat2", "checkpoint"), partial(_call, "jaxpr")),
+    **dict.fromkeys(("closed_call", "custom_jvp_call", "custom_vjp_call"), partial(_call, "call_jaxpr")),
+    "cond": _cond,
+    "platform_index": _platform_index,
+    "scan": _scan,
+    "while": _while,
+}

@@ -1,0 +1,163 @@
+"""Compiles a graph for this processor, and calls it."""
+
+import ctypes
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import llvmlite
+import llvmlite.binding as llvm
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxbandit import cache
+from jaxbandit.engines.kernel.emitter import buffer_parameters, emit
+from jaxbandit.engines.kernel.graph import Graph, Unsupported
+from jaxbandit.engines.kernel.instructions import Style
+from jaxbandit.engines.kernel.liveness import Liveness
+
+_MOST_DOUBLED = 1000
+# Each sets the thread's mode to flush subnormal numbers to zero, as XLA does, around `{run}`. They are slow otherwise.
+_FLUSHING = {
+    "x86_64": """
+        %saved = alloca i32
+        %mode = alloca i32
+        call void @llvm.x86.sse.stmxcsr(ptr %saved)
+        store i32 u0x9FC0, ptr %mode
+        call void @llvm.x86.sse.ldmxcsr(ptr %mode)
+        {run}
+        call void @llvm.x86.sse.ldmxcsr(ptr %saved)""",
+    "aarch64": """
+        %saved = call i64 @llvm.aarch64.get.fpcr()
+        call void @llvm.aarch64.set.fpcr(i64 u0x1000000)
+        {run}
+        call void @llvm.aarch64.set.fpcr(i64 %saved)""",
+}
+_DECLARATIONS = {
+    "x86_64": "declare void @llvm.x86.sse.stmxcsr(ptr)\ndeclare void @llvm.x86.sse.ldmxcsr(ptr)",
+    "aarch64": "declare i64 @llvm.aarch64.get.fpcr()\ndeclare void @llvm.aarch64.set.fpcr(i64)",
+}
+
+
+class Processor(NamedTuple):
+    triple: str
+    name: str
+    features: str
+
+    @property
+    def architecture(self) -> str:
+        return self.triple.partition("-")[0].replace("arm64", "aarch64")
+
+    def has(self, feature: str) -> bool:
+        return f"+{feature}" in self.features.split(",")
+
+    def style(self, graph: Graph) -> Style:
+        if self.architecture not in _FLUSHING or (self.architecture == "x86_64" and not self.has("fma")):
+            raise Unsupported("the kernel needs an Arm64 processor, or an x86-64 one with fused multiply-add")
+        if self.has("avx512dq"):
+            return Style(16)
+        # Two vectors at once hide each other's waiting, as long as their values mostly fit in the registers.
+        doubled = self.architecture == "x86_64" and max(Liveness(graph).sizes.values()) <= _MOST_DOUBLED
+        return Style(16 if doubled else 8, plain_vectors=self.architecture == "x86_64")
+
+
+@functools.cache
+def this_processor() -> Processor:
+    triple = llvm.get_process_triple()
+    # LLVM lists no features on every Arm system, and the kernel uses none that Arm64 may lack.
+    features = llvm.get_host_cpu_features().flatten() if triple.startswith("x86") else ""
+    return Processor(triple, llvm.get_host_cpu_name(), features)
+
+
+@functools.cache
+def find_target(triple: str) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm.Target.from_triple(triple)
+
+
+def parse(source: str, machine: Any) -> Any:
+    module = llvm.parse_assembly(source, llvm.create_context())
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    return module
+
+
+def _source(graph: Graph, style: Style, architecture: str) -> str:
+    """`@kernel` runs the lanes a vector at a time. `@lanes` is not inlined, so all arithmetic is flushed."""
+    buffers = buffer_parameters(graph)
+    run = f"""br label %vector
+        vector:
+        %first = phi i32 [0, %entry], [%next, %vector]
+        call void @lanes(i32 %first, i32 %count, {buffers})
+        %next = add i32 %first, {max(1, style.width)}
+        %more = icmp slt i32 %next, %count
+        br i1 %more, label %vector, label %done
+        done:"""
+    return f"""{emit(graph, style)}
+        define void @kernel(i32 %count, {buffers}) nounwind {{
+        entry: {_FLUSHING[architecture].format(run=run)}
+        ret void
+        }}
+        {_DECLARATIONS[architecture]}
+        attributes #0 = {{ noinline nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }}"""
+
+
+def _machine(processor: Processor) -> Any:
+    return find_target(processor.triple).create_target_machine(processor.name, processor.features, opt=1, jit=True)
+
+
+def object_code(graph: Graph, style: Style, processor: Processor) -> bytes:
+    """The graph is already folded and pruned, so it goes straight to LLVM's code generator."""
+    source = _source(graph, style, processor.architecture)
+    name = cache.entry_name(source, processor, llvmlite.__version__)
+    if not (code := cache.load(name)):
+        machine = _machine(processor)
+        cache.store(name, code := machine.emit_object(parse(source, machine)))
+    return code
+
+
+class CpuKernel:
+    def __init__(self, graph: Graph, style: Style | None = None) -> None:
+        processor = this_processor()
+        style = style or processor.style(graph)
+        self.buffers, self.width = graph.buffers, max(1, style.width)
+        machine = _machine(processor)
+        self._engine = llvm.create_mcjit_compiler(parse("", machine), machine)
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code(graph, style, processor)))
+        self._engine.finalize_object()
+        signature = ctypes.CFUNCTYPE(None, ctypes.c_int32, *[ctypes.c_void_p] * len(self.buffers))
+        self._function = signature(self._engine.get_function_address("kernel"))
+
+    def call(self, lanes: int, addresses: Sequence[int]) -> None:
+        """Other Python threads run meanwhile."""
+        assert lanes > 0 and lanes % self.width == 0
+        self._function(lanes, *addresses)
+
+    def memory(self) -> "CpuMemory":
+        return CpuMemory(self)
+
+
+class CpuMemory:
+    """The buffers of one worker."""
+
+    def __init__(self, kernel: CpuKernel) -> None:
+        self._kernel = kernel
+        self._places = {buffer.name: place for place, buffer in enumerate(kernel.buffers)}
+        self._arrays: dict[str, NDArray[Any]] = {}
+        self._addresses = [0] * len(kernel.buffers)
+
+    def write(self, name: str, array: Any) -> None:
+        self._hold(name, np.array(array, self._kernel.buffers[self._places[name]].dtype, order="C").ravel())
+
+    def reserve(self, name: str, size: int) -> None:
+        self._hold(name, np.empty(size, self._kernel.buffers[self._places[name]].dtype))
+
+    def read(self, name: str, size: int) -> NDArray[Any]:
+        return self._arrays[name][:size]
+
+    def launch(self, lanes: int) -> None:
+        self._kernel.call(lanes, self._addresses)
+
+    def _hold(self, name: str, array: NDArray[Any]) -> None:
+        self._arrays[name], self._addresses[self._places[name]] = array, array.ctypes.data

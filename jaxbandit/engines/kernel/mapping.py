@@ -1,0 +1,37 @@
+"""Any JAX function as a kernel, with a lane for each of its calls."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxbandit.engines.kernel import memory
+from jaxbandit.engines.kernel.cpu import CpuKernel
+from jaxbandit.engines.kernel.graph import Graph
+from jaxbandit.engines.kernel.walker import Walker
+
+MOST_WORK = 600_000
+"""Building a graph and compiling it take up to about half a minute at this size."""
+
+
+class Mapped:
+    """Like `jax.vmap(function, in_axes=-1, out_axes=-1)`, for lanes that are each like `examples`."""
+
+    def __init__(self, function: Callable[..., Any], *examples: Any, load: Callable[[Graph], Any] = CpuKernel) -> None:
+        graph = Graph(MOST_WORK)
+        closed, self._results = jax.make_jaxpr(function, return_shape=True)(*examples)
+        arrays = Walker(graph).run(closed, jax.tree.leaves(memory.load_own(graph, "arguments", examples)))
+        results = jax.tree.unflatten(jax.tree.structure(self._results), arrays)
+        memory.load_own(graph, "results", self._results)
+        memory.store_own(graph, "results", results)
+        self._kernel = load(graph)
+
+    def __call__(self, *arguments: Any) -> Any:
+        count = jax.tree.leaves(arguments)[0].shape[-1]
+        lanes = -(-count // self._kernel.width) * self._kernel.width
+        buffers, repeated = self._kernel.memory(), np.minimum(np.arange(lanes), count - 1)
+        memory.write(buffers, "arguments", jax.tree.map(lambda array: array.take(repeated, axis=-1), arguments))
+        memory.write(buffers, "results", jax.tree.map(lambda one: np.zeros((*one.shape, lanes)), self._results))
+        buffers.launch(lanes)
+        return jax.tree.map(lambda array: array[..., :count], memory.read_own(buffers, "results", self._results, lanes))

@@ -1,0 +1,86 @@
+"""The primitives of `jax.random`, with its very bits. A key is one uint64, so arrays of keys need no special rules."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxbandit.engines.kernel.arrays import Values, array_of, constants, each
+from jaxbandit.engines.kernel.graph import U32, U64, Unsupported, Value
+from jaxbandit.engines.kernel.primitives import Rule, Site
+from jaxbandit.randomness import keys
+
+
+def _join(high: Value, low: Value) -> Value:
+    return (high.cast(U64) << 32) | low.cast(U64)
+
+
+def _words(key: Value) -> tuple[Value, Value]:
+    return (key >> 32).cast(U32), key.cast(U32)
+
+
+def _threefry(site: Site, key: Values, counter: Values) -> Values:
+    """Of each key and uint32 counter, which broadcast."""
+    operands = np.broadcast_arrays(key, counter)
+    shapes = [jax.ShapeDtypeStruct(operands[0].shape, dtype) for dtype in (U64, U32)]
+    return site.walker.call(lambda key, counter: keys.bits(key, 0, counter), shapes, operands)
+
+
+def _split(site: Site, key: Values, shape: Sequence[int]) -> Values:
+    if not jax.config.jax_threefry_partitionable:  # type: ignore[attr-defined]
+        raise Unsupported("the kernel needs JAX's setting jax_threefry_partitionable")
+    counters = constants(site.walker.graph, np.arange(math.prod(shape)).reshape(shape), U32)
+    return _threefry(site, key.reshape(key.shape + (1,) * len(shape)), counters)
+
+
+def _bits(site: Site, key: Values) -> list[Values]:
+    """One array of bits, or from JAX 0.12 on several. A key gives two words at each place, and is split for more."""
+    streams = len(site.equation.outvars)
+    keys_needed = streams * max(32, site["bit_width"]) // 64
+    sources = (
+        [array_of(part) for part in np.moveaxis(_split(site, key, [keys_needed]), -1, 0)] if keys_needed > 1 else [key]
+    )
+    wide = [_split(site, source, site["shape"]) for source in sources]
+    if site.dtype == U64:
+        return wide
+    if streams == 1:
+        return [each(lambda one: operator.xor(*_words(one)).cast(site.dtype), wide[0])]
+    return [each(lambda one, half=half: _words(one)[half].cast(site.dtype), array) for array in wide for half in (0, 1)]
+
+
+def _need_threefry(site: Site) -> None:
+    if site["impl"].name != "threefry2x32":
+        raise Unsupported(f"the kernel has no {site['impl'].name} keys")
+
+
+def _seed(site: Site, seed: Values) -> Values:
+    _need_threefry(site)
+    return each(lambda word: (word if word.bits == 64 else word.cast(U32)).cast(U64), seed)
+
+
+def _wrap(site: Site, words: Values) -> Values:
+    _need_threefry(site)
+    return each(_join, words[..., 0], words[..., 1])
+
+
+def key_constants(array: Any) -> Any:
+    """The uint64s for an array of JAX keys."""
+    if jax.random.key_impl(array) != "threefry2x32":
+        raise Unsupported(f"the kernel has no {jax.random.key_impl(array)} keys")
+    with jax.ensure_compile_time_eval():
+        words: Any = np.asarray(jax.random.key_data(array)).astype(U64)
+    return words[..., 0] << 32 | words[..., 1]
+
+
+RULES: dict[str, Rule] = {
+    "random_bits": _bits,
+    "random_clone": lambda site, key: key,
+    "random_fold_in": lambda site, key, data: _threefry(site, key, each(lambda word: word.cast(U32), data)),
+    "random_seed": _seed,
+    "random_split": lambda site, key: _split(site, key, site["shape"]),
+    "random_unwrap": lambda site, key: array_of([_words(one) for one in key.flat], site.shape),
+    "random_wrap": _wrap,
+}

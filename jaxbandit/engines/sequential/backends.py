@@ -1,0 +1,114 @@
+"""Which backend runs a sequential job: the kernel wherever it wins and can be trusted, and otherwise XLA."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxbandit.engines.compiler import Compiler
+from jaxbandit.engines.devices import own_settings
+from jaxbandit.engines.kernel.cpu import CpuKernel
+from jaxbandit.engines.kernel.cuda import GpuKernel, LaunchError
+from jaxbandit.engines.kernel.graph import TOO_LARGE, Unsupported
+from jaxbandit.engines.kernel.liveness import Liveness
+from jaxbandit.engines.kernel.mapping import MOST_WORK
+from jaxbandit.engines.pool import Backend
+from jaxbandit.engines.sequential.kernel_runner import KernelRunner, build_graph
+from jaxbandit.engines.sequential.lanes import Goal, Lanes, Order, idle_lanes, one_lane
+from jaxbandit.engines.sequential.trial import Inputs, Program
+from jaxbandit.errors import InputError
+
+BACKENDS = ("auto", "kernel", "xla")
+# Past these the unrolled arms take longer to compile than XLA does, and gain little. The choice must not depend on the
+# device or on the number of trials, since the two backends round differently.
+_MOST_ARMS, _MOST_INSTRUCTIONS = 64, 20_000
+_CHECKED_TRIALS, _CHECKED_STEPS = 256, 200
+
+
+class Kernels:
+    """One program's kernel on the CPU, and on each GPU where it has given the same bits."""
+
+    def __init__(self, program: Program, inputs: Inputs, goal: Goal, forced: bool) -> None:
+        self.lane = one_lane(program, inputs)
+        self.graph = build_graph(program, inputs, goal, MOST_WORK if forced else 8 * _MOST_INSTRUCTIONS)
+        if not forced and Liveness(self.graph).sizes.total() > _MOST_INSTRUCTIONS:
+            raise Unsupported(TOO_LARGE)
+        self.on_cpu = CpuKernel(self.graph)
+        self._on_gpus: dict[int, GpuKernel] = {}
+        self._gpu_trouble: str | None = None
+
+    def trouble_on(self, devices: Sequence[Any], inputs: Inputs, goal: Goal, compiler: Compiler) -> str | None:
+        """Why the kernel cannot be used there, if so. One bad GPU rules out all, so that no run mixes the backends."""
+        cards = [device.local_hardware_id for device in devices if device.platform != "cpu"]
+        for card in cards:
+            if card not in self._on_gpus and not self._gpu_trouble:
+                with compiler.working():
+                    self._gpu_trouble = self._admit(card, inputs, goal)
+                if self._gpu_trouble:
+                    warnings.warn(f"XLA takes over, because {self._gpu_trouble}", stacklevel=1)
+        return self._gpu_trouble if cards else None
+
+    def runner(self, inputs: Inputs, goal: Goal, device: Any, width: int) -> KernelRunner:
+        """A core runs one vector of lanes. A GPU runs up to `width`, but no more than it holds at once."""
+        if device.platform == "cpu":
+            return KernelRunner(self.on_cpu, inputs, goal, idle_lanes(self.lane, self.on_cpu.width))
+        kernel = self._on_gpus[device.local_hardware_id]
+        lanes = min(kernel.most_lanes, max(1, width // kernel.width) * kernel.width)
+        return KernelRunner(kernel, inputs, goal, idle_lanes(self.lane, lanes), self.on_cpu)
+
+    def agrees(self, kernel: Any, inputs: Inputs, goal: Goal) -> bool:
+        """Whether another compilation of the graph gives the CPU's very states and endings, on a few hundred trials."""
+        samples = (self._sample(each, inputs, goal) for each in (kernel, self.on_cpu))
+        return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in zip(*samples, strict=True))
+
+    def _admit(self, card: int, inputs: Inputs, goal: Goal) -> str | None:
+        try:
+            kernel = GpuKernel(self.graph, card)
+            if not self.agrees(kernel, inputs, goal):
+                return f"the kernel gave other results on GPU {card} than on the CPU"
+        except (LaunchError, MemoryError) as error:
+            return f"the kernel did not launch on GPU {card} ({error})"
+        self._on_gpus[card] = kernel
+        return None
+
+    def _sample(self, kernel: Any, inputs: Inputs, goal: Goal) -> list[Any]:
+        """All that two launches make of a trial in every lane, in the order of the trials."""
+        runner = KernelRunner(kernel, inputs, goal, idle_lanes(self.lane, _CHECKED_TRIALS))
+        first = runner.advance(Order.of(range(_CHECKED_TRIALS), segment_steps=_CHECKED_STEPS))
+        halfway = _by_number(runner.lanes())
+        ended = first.page[0].T[np.flatnonzero(halfway.level_index[: first.page.shape[-1]])]
+        later = runner.advance(Order.of(range(0), segment_steps=10 * _CHECKED_STEPS)).endings
+        logged = [column[np.argsort(later.number)] for column in later]
+        return jax.tree.leaves([halfway, ended, logged, _by_number(runner.lanes())])
+
+
+def _by_number(lanes: Lanes) -> Lanes:
+    return jax.tree.map(lambda array: array[..., np.argsort(lanes.number)], lanes)
+
+
+def choose(
+    wanted: str, program: Program, inputs: Inputs, goal: Goal, compiler: Compiler, devices: Sequence[Any]
+) -> tuple[Backend, Kernels | None]:
+    """Raises `InputError` if the kernel is wanted and cannot be had."""
+    if wanted == "xla":
+        return Backend("xla", "it was asked for"), None
+    if wanted == "auto" and len(inputs.means) > _MOST_ARMS:
+        return Backend("xla", f"the kernel is for at most {_MOST_ARMS} arms"), None
+
+    def build() -> Kernels | str:
+        try:
+            return Kernels(program, inputs, goal, wanted == "kernel")
+        except Unsupported as reason:
+            return str(reason)
+
+    with own_settings():
+        kernels = compiler.keep((program, wanted), inputs, build)
+    reason = kernels if isinstance(kernels, str) else kernels.trouble_on(devices, inputs, goal, compiler)
+    if reason is None:
+        # While one thread copies and files a GPU's page, the other's launch keeps the card busy.
+        return Backend("kernel", None, threads=1 if devices[0].platform == "cpu" else 2), kernels
+    if wanted == "kernel":
+        raise InputError(f"{program.rule.name} needs XLA here, because {reason}: leave out --backend kernel")
+    return Backend("xla", reason), None

@@ -1,0 +1,128 @@
+"""The lanes as one kernel. A lane takes trials, runs them and files their endings with no help from the host."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array, lax
+
+from jaxbandit.engines.kernel import memory
+from jaxbandit.engines.kernel.arithmetic import fold, is_nan
+from jaxbandit.engines.kernel.arrays import Values, array_of, flatten, unflatten
+from jaxbandit.engines.kernel.graph import I32, I64, Graph, Value, where
+from jaxbandit.engines.kernel.primitives import Rule, Site
+from jaxbandit.engines.kernel.walker import RULES, Walker
+from jaxbandit.engines.sequential import lanes as shared
+from jaxbandit.engines.sequential.lanes import Ending, Goal, Lanes, Order, Stride
+from jaxbandit.engines.sequential.trial import Inputs, Program
+
+# A core takes a step several times sooner than a lone thread of a GPU, and gives the same bits.
+_TAIL_ON_CPU = 64
+
+
+def _no_place_for_nan(rule: Rule, site: Site, scores: Values) -> Values:
+    """As in `lane_map`: a NaN among scores gives a place past the end, which the engine reports as a fault."""
+    place: Any = rule(site, scores)
+    if scores.ndim != 1:
+        return place
+    return array_of(where(fold(operator.or_, [*map(is_nan, scores)]), len(scores), place.item()))
+
+
+STEP_RULES: dict[str, Rule] = {
+    **RULES,
+    **{name: partial(_no_place_for_nan, RULES[name]) for name in ("argmax", "argmin")},
+}
+
+
+def _segment(program: Program, inputs: Inputs, goal: Goal, order: Order, lane: Lanes, ticket: Array) -> Any:
+    lane, key, level = shared.refill(program, inputs, goal, order, lane, ticket)
+    _, trial = lax.while_loop(
+        lambda state: state[0] > 0,
+        lambda state: (state[0] - 1, program.step(inputs, key, level, state[1])),
+        (order.segment_steps, lane.trial),
+    )
+    return shared.settle(inputs, goal, lane._replace(trial=trial))
+
+
+def build_graph(program: Program, inputs: Inputs, goal: Goal, most_work: int) -> Graph:
+    """A trial that starts and ends in one launch is written straight to its place in that launch's page.
+
+    The few that earlier launches began go to a log, which the host sorts into their pages.
+    """
+    graph, zero = Graph(most_work), np.int32(0)
+    like = inputs, goal, Order.of(range(0)), shared.one_lane(program, inputs), zero
+    fixed = memory.load_shared(graph, "fixed", like[:2])
+    order = memory.load_shared(graph, "order", like[2])
+    first, offered, drain, segments, _ = (array.item() for array in order)
+    arrays, layout = jax.tree.flatten(memory.load_own(graph, "lanes", like[3]))
+    memory.load_own(graph, "segments", zero)
+    columns, dtype = shared.fact_layout(inputs)
+    tickets, logged, page = graph.buffer("tickets", I32), graph.buffer("logged", I32), graph.buffer("page", dtype)
+    log = Ending(graph.buffer("log.number", I64), graph.buffer("log.level", I32), graph.buffer("log.facts", dtype))
+
+    def file(ended: Value, number: Value, level: Value, facts: Values) -> None:
+        start, is_old = level * columns * offered + (number - first).cast(I32), number < first
+        graph.store(ended & ~is_old, [(page, start + column * offered, fact) for column, fact in enumerate(facts)])
+        row = graph.ticket(logged, ended & is_old)
+        writes = [(log.facts, row * columns + column, fact) for column, fact in enumerate(facts)]
+        graph.store(ended & is_old, [(log.number, row, number), (log.level_index, row, level), *writes])
+
+    def segment(state: list[Value]) -> list[Value]:
+        _, count, *scalars = state
+        lane = jax.tree.unflatten(layout, unflatten(scalars, arrays))
+        ticket = graph.ticket(tickets, ~lane.busy.item())
+        arguments = (*fixed, order, lane, array_of(ticket))
+        lane, ended, ending = Walker(graph, STEP_RULES).call(partial(_segment, program), like, arguments)
+        file(ended.item(), ending.number.item(), ending.level_index.item(), ending.facts)
+        has_work = (ticket < offered) | (drain & lane.busy.item())
+        return [has_work & (count + 1 < segments), count + 1, *flatten(jax.tree.leaves(lane))]
+
+    _, count, *scalars = graph.loop(
+        lambda state: state[0], segment, [drain.like(True), offered.like(0), *flatten(arrays)]
+    )
+    memory.store_own(graph, "lanes", jax.tree.unflatten(layout, unflatten(scalars, arrays)))
+    memory.store_own(graph, "segments", array_of(count))
+    return graph
+
+
+class KernelRunner:
+    def __init__(self, kernel: Any, inputs: Inputs, goal: Goal, lanes: Lanes, on_cpu: Any = None) -> None:
+        """`on_cpu` is the same kernel for the CPU, if this one is on a GPU."""
+        self.width, self._memory = len(lanes.busy), kernel.memory()
+        self._levels, self._columns = int(goal.level_count), shared.fact_layout(inputs)[0]
+        self._one_lane = jax.tree.map(lambda array: array[..., 0], lanes)
+        self._on_cpu: Callable[[Lanes], KernelRunner] | None = on_cpu and partial(KernelRunner, on_cpu, inputs, goal)
+        memory.write(self._memory, "fixed", (inputs, goal))
+        memory.write(self._memory, "lanes", lanes)
+        self._memory.reserve("segments", self.width)
+        for name, size in (("number", 1), ("level", 1), ("facts", self._columns)):
+            self._memory.reserve(f"log.{name}", size * self._levels * self.width)
+
+    def advance(self, order: Order) -> Stride:
+        buffers, shape = self._memory, (self._levels, self._columns, int(order.offered))
+        size = shape[0] * shape[1] * shape[2]
+        assert size < 2**31
+        memory.write(buffers, "order", order)
+        buffers.write("tickets", 0)
+        buffers.write("logged", 0)
+        buffers.reserve("page", size)
+        buffers.launch(self.width)
+        taken, logged = int(buffers.read("tickets", 1)[0]), int(buffers.read("logged", 1)[0])
+        facts = buffers.read("log.facts", logged * self._columns).reshape(logged, self._columns)
+        return Stride(
+            int(buffers.read("segments", self.width).max()),
+            buffers.read("page", size).reshape(shape)[..., :taken],
+            Ending(buffers.read("log.number", logged), buffers.read("log.level", logged), facts),
+            buffers.read("lanes.number", self.width)[buffers.read("lanes.busy", self.width)],
+        )
+
+    def lanes(self) -> Lanes:
+        return memory.read_own(self._memory, "lanes", self._one_lane, self.width)
+
+    def for_tail(self, busy: int, seconds: float) -> "KernelRunner":
+        if self._on_cpu and busy <= _TAIL_ON_CPU:
+            return self._on_cpu(shared.busiest(self.lanes(), _TAIL_ON_CPU))
+        return self
