@@ -13,7 +13,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -27,12 +27,16 @@ from jaxbandit.algorithms.registry import ALGORITHMS, make_algorithm
 from jaxbandit.algorithms.sequential import RULES
 from jaxbandit.engines import compiler
 from jaxbandit.engines.kernel.cpu import CpuKernel
+from jaxbandit.engines.sequential.job import SequentialJob
+from jaxbandit.engines.sequential.kernel_runner import KernelRunner
+from jaxbandit.engines.sequential.lanes import Order, Stride
 from jaxbandit.problem.algorithm import Setting
 from jaxbandit.problem.schedule import make_plan
 
 SLIDES = {"μ₁": [0.5, 0.45, 0.43, 0.4], "μ₂": [0.3, 0.21, 0.2, 0.19, 0.18]}
 APPENDIX_E = "0.7000000000001,0.5x299999"
 SMALL_RUN = "run track-and-stop --means 0.5,0.45,0.43,0.4 --delta 0.1 --set threshold=heuristic --trials 1000"
+ALL_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 SCRATCH = tempfile.TemporaryDirectory()
 BASELINE_PULLS = 8e6
 SOLVER_FREE = (
@@ -44,7 +48,7 @@ SOLVER_FREE = (
 @contextmanager
 def cores(count: int) -> Iterator[None]:
     allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:count])
+    os.sched_setaffinity(0, ALL_CORES[:count])
     try:
         yield
     finally:
@@ -139,7 +143,7 @@ def backends() -> Iterator[Row]:
 
 def every_rule(arm_counts: tuple[int, ...] = (4, 16, 40, 64)) -> Iterator[Row]:
     """Each rule under `auto` against XLA, while `auto` takes the kernel. On 4 arms also the time to compile."""
-    for name, kind in RULES.items():
+    for name, kind in ((kind.name, kind) for kind in RULES):
         for arms in arm_counts:
             forget_programs()
             problem = (
@@ -165,22 +169,44 @@ def forget_programs() -> None:
     shutil.rmtree(os.environ["JAXBANDIT_CACHE_DIR"], ignore_errors=True)
 
 
-def host_time() -> Iterator[Row]:
-    """On one core, whatever is not spent inside the kernel is in series with it."""
-    rule, bandit, inside, call = jb.TrackAndStop("heuristic"), jb.Bandit([0.8, 0.3, 0.25, 0.2]), [], CpuKernel.call
+@contextmanager
+def thread_seconds(owner: type, method: str) -> Iterator[list[float]]:
+    """The processor time of each call of a method."""
+    times, original = [], getattr(owner, method)
 
-    def timed_call(*arguments: Any) -> None:
+    def counted(*arguments: Any) -> None:
         began = time.thread_time()
-        call(*arguments)
-        inside.append(time.thread_time() - began)
+        original(*arguments)
+        times.append(time.thread_time() - began)
 
-    timed(rule, bandit, trials=1)
-    with mock.patch.object(CpuKernel, "call", timed_call):
-        began = time.process_time()
-        result = timed(rule, bandit, trials=5_000_000)
-        outside = 1e9 * (time.process_time() - began - sum(inside)) / result.trials
-    work = f"the host's time for a trial of {result.mean_pulls:.0f} pulls"
-    yield Row(work, f"{outside:.1f} ns", f"{pull_ns(result):.1f} ns a pull in all", "at most 10 ns", outside <= 10)
+    with mock.patch.object(owner, method, counted):
+        yield times
+
+
+def host_time() -> Iterator[Row]:
+    """A worker's time outside the kernel is in series with its device. The tally is on another thread."""
+    run = partial(timed, jb.TrackAndStop("heuristic"), jb.Bandit([0.8, 0.3, 0.25, 0.2]))
+    run(trials=1)
+    with thread_seconds(SequentialJob, "work") as working, thread_seconds(CpuKernel, "call") as inside:
+        result = run(trials=10_000_000)
+    ours = 1e9 * (sum(working) - sum(inside)) / result.trials
+    work = f"the host's time in series, for a trial of {result.mean_pulls:.0f} pulls"
+    yield Row(work, f"{ours:.1f} ns", f"{pull_ns(result):.1f} ns a pull in all", "at most 10 ns", ours <= 10)
+
+    recorded, advance = [], KernelRunner.advance
+
+    def instant(runner: KernelRunner, order: Order) -> Stride:
+        """Stands for a device that takes no time, and whose page must be copied."""
+        if not recorded:
+            recorded.append(advance(runner, Order.of(range(2**21), True, 2**30, 16)))
+        return recorded[0]._replace(segments=1, page=recorded[0].page[..., : order.offered].copy())
+
+    with mock.patch.object(KernelRunner, "advance", instant), cores(2):
+        run(trials=1)
+        ours = 1e9 * run(trials=10**9, device="cpu").seconds / 10**9
+    yield Row(
+        "all the host's work for a trial, on two cores", f"{ours:.1f} ns", "a device that takes no time", "", None
+    )
 
 
 def many_arms() -> Iterator[Row]:

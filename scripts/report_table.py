@@ -15,10 +15,10 @@ class Row(NamedTuple):
 
 
 def print_table(title: str, rows: Iterable[Row]) -> bool:
-    """Collect the rows, naming each on standard error as it comes. True if none missed."""
+    """Collect the rows, showing each on standard error as it comes. True if none missed."""
     lines = [("Work", "jaxbandit", "Against", "Outcome", "")]
     for row in rows:
-        print(f"done: {row.work}", file=sys.stderr, flush=True)
+        print("done:", *filter(None, row[:4]), sep="  ", file=sys.stderr, flush=True)
         lines.append((*row[:4], {True: "ok", False: "MISSED", None: ""}[row.passed]))
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     print(title)

@@ -13,7 +13,7 @@ from jaxbandit.stats.tally import Block
 Page = Sequence[Block]
 """The same consecutive trials at each δ of a job."""
 
-CALL_SECONDS = 0.1
+CALL_SECONDS = 0.25
 """What one call to a device should last: long enough to hide Python, short enough for Ctrl-C."""
 _WAITING_BYTES = 256 * 2**20
 

@@ -14,6 +14,11 @@ from jaxbandit.engines.kernel.primitives import Rule, Site
 
 # A scan this short is written out, which makes its indices constants and lets its steps overlap.
 _MOST_UNROLLED = 16
+_CALLS = {
+    "jit": "jaxpr",
+    "remat2": "jaxpr",
+    **dict.fromkeys(("closed_call", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"),
+}
 
 
 def _call(parameter: str, site: Site, *operands: Values) -> list[Values]:
@@ -96,8 +101,7 @@ def _scan(site: Site, *operands: Values) -> list[Values]:
 
 
 RULES: dict[str, Rule] = {
-    **dict.fromkeys(("jit", "remat2", "checkpoint"), partial(_call, "jaxpr")),
-    **dict.fromkeys(("closed_call", "custom_jvp_call", "custom_vjp_call"), partial(_call, "call_jaxpr")),
+    **{name: partial(_call, parameter) for name, parameter in _CALLS.items()},
     "cond": _cond,
     "platform_index": _platform_index,
     "scan": _scan,

@@ -1,7 +1,8 @@
 """The order in which to write a scope's steps. It changes no result.
 
-A processor looks only some dozens of instructions ahead, so a long chain, such as Threefry, leaves it mostly idle
-unless other work is mixed in. The steps are therefore put in the order in which an ideal processor would start them.
+Array by array, too many values are alive for the registers. Element by element, each step waits for the one before,
+and a processor looks too few instructions ahead to find other work. So the steps are first put in the second order, and
+then each is moved up, within a window, to where an ideal processor would start it.
 """
 
 from collections import Counter
@@ -10,8 +11,7 @@ from itertools import groupby
 
 from jaxbandit.engines.kernel.graph import STATEMENTS, Value
 
-# Looking further ahead than this keeps more values alive than it gains.
-_WINDOW, _PER_CYCLE = 150, 3
+_WINDOW, _PER_CYCLE = 400, 4
 _CYCLES = {"div": 12, "sqrt": 14, "cast": 5, "fma": 4, "mul": 3, "view": 0, "copy": 0}
 
 
@@ -19,7 +19,23 @@ def scheduled(steps: Sequence[Value]) -> Iterator[Value]:
     """Nothing moves past a statement."""
     for is_statement, group in groupby(steps, lambda step: step.op in STATEMENTS):
         run = list(group)
-        yield from run if is_statement else _by_start(run)
+        yield from run if is_statement else _by_start(_depth_first(run))
+
+
+def _depth_first(run: list[Value]) -> list[Value]:
+    """Each step right after its operands, of which the one with the longest chain behind it comes first."""
+    depths: dict[Value, int] = {}
+    for step in run:
+        depths[step] = 1 + max((depths.get(arg, 0) for arg in step.args), default=0)
+    read = {arg for step in run for arg in step.args}
+    ordered: dict[Value, None] = {}
+    waiting = [step for step in reversed(run) if step not in read]
+    while waiting:
+        if missing := [arg for arg in waiting[-1].args if arg in depths and arg not in ordered]:
+            waiting.append(max(missing, key=depths.__getitem__))
+        else:
+            ordered[waiting.pop()] = None
+    return list(ordered)
 
 
 def _by_start(run: list[Value]) -> list[Value]:

@@ -87,7 +87,7 @@ class SequentialJob:
     def work(self, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
         runner, pages, pace, waiting = self.prepare(compiler, device, width), OpenPages(), Pace(), range(0)
         while not queue.closed:
-            size = max(runner.width // 4, min(pace.page_size(), queue.fair_share))
+            size = max(1, runner.width // 4, min(pace.page_size(), queue.fair_share))
             waiting = waiting or queue.claim(size, wait=not pages)
             if not waiting and not pages:
                 return

@@ -36,7 +36,8 @@ class Pace:
         self.segments = max(1, affordable // self.segment_steps)
 
     def page_size(self) -> int:
-        return int(CALL_SECONDS * self._finished / self._seconds) if self._seconds else 0
+        """It at most doubles the work so far, since a run may need only a few trials for its verdict."""
+        return int(self._finished * CALL_SECONDS / max(self._seconds, CALL_SECONDS))
 
 
 class OpenPages:

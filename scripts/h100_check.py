@@ -1,0 +1,122 @@
+"""Compiles each rule's kernel and both elimination engines for an H100, and runs each kernel's thread code on the host."""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.experimental import topologies
+from report_table import Row, print_table
+from rule_cases import Case, cases
+
+import jaxbandit as jb
+from jaxbandit.engines.batches import run_batch
+from jaxbandit.engines.kernel import cuda
+from jaxbandit.engines.kernel.cpu import CpuKernel
+from jaxbandit.engines.kernel.instructions import THREAD
+from jaxbandit.engines.sequential import xla_runner
+from jaxbandit.engines.sequential.backends import Kernels
+from jaxbandit.engines.sequential.lanes import Order, idle_lanes, one_lane
+from jaxbandit.experiment import Experiment
+
+# What XLA would read from the card, as its GpuTargetConfigProto.
+H100 = """
+gpu_device_info {
+  cuda_compute_capability { major: 9 }
+  core_count: 132  fpus_per_core: 128  clock_rate_ghz: 1.98
+  threads_per_warp: 32  threads_per_block_limit: 1024  threads_per_core_limit: 2048
+  registers_per_block_limit: 65536  registers_per_core_limit: 65536
+  shared_memory_per_block: 49152  shared_memory_per_block_optin: 232448  shared_memory_per_core: 233472
+  block_dim_limit_x: 2147483647  block_dim_limit_y: 65535  block_dim_limit_z: 65535
+  device_memory_size: 85000000000  memory_bandwidth: 3352320000000  l2_cache_size: 52428800
+}
+platform_name: "CUDA"
+device_description_str: "NVIDIA H100 80GB HBM3"
+runtime_version { major: 13 }
+dnn_version_info { major: 9 minor: 10 }
+"""
+MOST_INSTRUCTIONS = 2300
+
+
+class Assembly(NamedTuple):
+    kernels: int
+    registers: int
+    spilled_bytes: int
+    step: int
+    """The instructions in the loop over steps, with every branch and inner loop counted once."""
+
+
+def assemble(ptx: str) -> Assembly:
+    with tempfile.TemporaryDirectory() as folder:
+        source, binary = Path(folder, "kernel.ptx"), Path(folder, "kernel.cubin")
+        source.write_text(ptx)
+        log = subprocess.check_output(["ptxas", "-arch=sm_90", "-v", source, "-o", binary], stderr=-2, text=True)
+        listing = subprocess.check_output(["nvdisasm", "-c", binary], text=True)
+    labels, loops, count = {}, [], 0
+    for line in listing.splitlines():
+        if label := re.match(r"(\.L_x_\d+):", line):
+            labels[label[1]] = count
+        elif re.match(r"\s+/\*[0-9a-f]+\*/", line):
+            count += 1
+            if (jump := re.search(r"BRA.*(\.L_x_\d+)", line)) and jump[1] in labels:
+                loops.append((labels[jump[1]], count))
+    # The longest loop is over segments, and the longest that starts inside it is over steps.
+    outer = min(start for start, _ in loops)
+    step = max(end - start for start, end in loops if start > outer)
+    registers, spilled = (int(re.search(text, log)[1]) for text in (r"Used (\d+) reg", r"(\d+) bytes spill stores"))
+    return Assembly(log.count("Compiling entry function"), registers, spilled, step)
+
+
+def kernel_row(case: Case, has_target: bool = False) -> Row:
+    experiment = case.experiment()
+    job = experiment.sequential_job(experiment.deltas(case.delta))
+    kernels = Kernels(job.program, job.inputs, job.goal, forced=True)
+    found = assemble(cuda.ptx(kernels.graph))
+    same = kernels.agrees(CpuKernel(kernels.graph, THREAD), job.inputs, job.goal)
+    met = not has_target or (not found.spilled_bytes and found.step <= MOST_INSTRUCTIONS)
+    return Row(
+        case.label,
+        f"{found.registers} registers, {found.spilled_bytes} bytes spilled, {found.step:,} instructions a step",
+        f"no spills, at most {MOST_INSTRUCTIONS:,}" if has_target else "",
+        "the CPU's bits" if same else "OTHER BITS",
+        same and met and found.kernels == 1,
+    )
+
+
+def xla_row(work: str, function: Any, *examples: Any) -> Row:
+    device = topologies.get_topology_desc("h100", "cuda", target_config=H100, topology="1x1x1").devices[0]
+    placed = jax.sharding.SingleDeviceSharding(device)
+    shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=placed), examples)
+    text = jax.jit(function).lower(*shapes).compile({"xla_gpu_autotune_level": 0}).as_text()
+    return Row(work, f"{text.count(' fusion(')} fusions", "", "compiled by XLA", " fusion(" in text)
+
+
+def rows() -> Iterator[Row]:
+    slides = Case("track-and-stop", "bernoulli", [0.5, 0.45, 0.43, 0.4], {"threshold": "heuristic"})
+    yield kernel_row(slides, has_target=True)
+    yield from map(kernel_row, cases(every_family=False))
+    job = slides.experiment().sequential_job([0.1])
+    lanes = idle_lanes(one_lane(job.program, job.inputs), 2**16)
+    advance = partial(xla_runner.advance, job.program, False)
+    yield xla_row("track-and-stop, XLA backend", advance, job.inputs, job.goal, Order.of(range(0)), lanes)
+    for name, width in (("groups", 2**16), ("arms", 16)):
+        experiment = Experiment.checked("saba", jb.Bandit("0.7000000000001,0.5x299999"), 0.2, engine=name)
+        engine, number = experiment.elimination_engine(0.05), np.uint64(0)
+        yield xla_row(f"saba, {name} engine", partial(run_batch, engine.program, width), engine.data, number, number)
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    with jax.enable_x64(True):
+        sys.exit(not print_table(f"Compiled for sm_90, jax {jax.__version__}", rows()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,212 @@
+import gc
+import json
+import re
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+
+import jaxbandit as jb
+from jaxbandit import simulation
+from jaxbandit.cli.main import execute
+from jaxbandit.engines import compiler
+from jaxbandit.engines.kernel import cpu, cuda
+from jaxbandit.engines.kernel.instructions import THREAD, Style
+from jaxbandit.engines.sequential import pages
+from jaxbandit.engines.sequential.kernel_runner import build_graph
+from jaxbandit.experiment import Experiment
+from jaxbandit.randomness import keys
+from tests.engines.kernel.fake_driver import BLOCKS_EACH, MULTIPROCESSORS, FakeDriver, card
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*can never give")
+BANDIT, RULE = jb.Bandit([0.6, 0.5, 0.4, 0.3]), jb.TrackAndStop("heuristic")
+run = partial(jb.simulate, RULE, BANDIT, [0.3, 0.1], trials=1500, max_pulls=3000)
+
+
+def tallies(results):
+    return [result.tally for result in results]
+
+
+@pytest.fixture
+def fresh_programs(monkeypatch):
+    monkeypatch.setattr(compiler, "_programs", type(compiler._programs)())
+
+
+@dataclass(frozen=True)
+class Thompson(jb.SamplingRule):
+    """Everyday JAX, as a user would write it."""
+
+    def init(self, view):
+        return jnp.zeros(view.arms)
+
+    def select(self, state, view):
+        noise = jax.random.normal(keys.to_jax_key(view.random_bits()), (view.arms,))
+        first, second = jnp.argsort(-(view.means + noise / jnp.sqrt(view.counts)))[:2]
+        arm = jax.lax.cond(state[first] <= state[second], lambda: first, lambda: second)
+        return jb.Choice(state.at[arm].add(1), arm)
+
+
+@pytest.mark.parametrize(
+    ("rule", "family", "options"),
+    [(Thompson("heuristic"), "bernoulli", {"delta": 0.3}), (jb.SuccessiveRejects(), "gaussian", {"budget": 90})],
+)
+def test_the_kernel_runs_the_trials_that_make_trial_defines(x64, rule, family, options):
+    bandit, trials = jb.Bandit([0.7, 0.5, 0.3], family), 1000
+    result = jb.simulate(rule, bandit, trials=trials, seed=3, **options)
+    trial_keys = keys.to_jax_key(keys.trial_keys(3, np.arange(trials)))
+    defined = jax.jit(jax.vmap(jb.make_trial(rule, bandit, **options)))(trial_keys)
+    assert result.backend == "kernel"
+    assert result.failing_trials == np.flatnonzero(defined.arm)[:10].tolist() != []
+    assert result.total_pulls == pytest.approx(defined.pulls.sum(), rel=1e-3)
+
+
+@pytest.mark.parametrize("style", [Style(4), Style(16), THREAD])
+def test_counts_do_not_depend_on_the_width_of_a_vector(monkeypatch, request, style):
+    expected = tallies(run())
+    request.getfixturevalue("fresh_programs")
+    monkeypatch.setattr(cpu.Processor, "style", lambda *_: style)
+    assert tallies(run()) == expected
+
+
+@dataclass(frozen=True)
+class Solving(jb.Uniform):
+    def select(self, state, view):
+        return jb.Choice(state, view.argmax(jnp.linalg.cholesky(jnp.diag(1.0 / view.counts)).diagonal()))
+
+
+@dataclass(frozen=True)
+class CallingBack(jb.Uniform):
+    def select(self, state, view):
+        return jb.Choice(state, jax.pure_callback(np.argmin, np.int64(0), view.counts))
+
+
+@pytest.mark.parametrize(
+    ("rule", "arms", "reason"),
+    [(Solving(), 2, "`cholesky`"), (CallingBack(), 2, "call back"), (jb.Dkm(), 60, "too large"), (RULE, 20_000, "")],
+)
+def test_what_the_kernel_cannot_run_goes_to_xla_or_is_refused(rule, arms, reason):
+    bandit = jb.Bandit(np.linspace(0.9, 0.1, arms))
+    backend = Experiment.checked(rule, bandit).job([0.1]).backend(compiler.Compiler(), jax.devices())
+    assert backend.name == "xla"
+    assert (reason or "at most 64 arms") in backend.reason
+    if arms != 60:
+        with pytest.raises(jb.InputError, match=f"needs XLA here, because .*{reason}"):
+            jb.simulate(rule, bandit, 0.1, backend="kernel")
+
+
+def test_the_output_names_the_backend_and_why(capsys):
+    def printed(line):
+        assert execute(f"run {line} --delta 0.3 --trials 64".split()) == 0
+        return capsys.readouterr().out
+
+    assert re.search(r"backend +kernel\n", printed("uniform --means 0.9,0.1"))
+    assert re.search(r"backend +xla, because the kernel is for at most", printed("lucb --means 0.9,0.1x64"))
+    record = json.loads(printed("naive --means 0.9,0.1 --epsilon 0.2 --json"))
+    assert (record["backend"], record["backend_reason"]) == ("xla", None)
+    assert execute(["run", "naive", "--means=0.9,0.1", "--epsilon=0.2", "--delta=0.3", "--backend=kernel"]) == 2
+
+
+def test_ctrl_c_ends_a_long_trial():
+    line = "run uniform --means 0.5,0.5 --delta 1e-99 --max-pulls 2e9 --trials 1 --json"
+    with subprocess.Popen([sys.executable, "-m", "jaxbandit", *line.split()], stdout=-1, stderr=-1) as process:
+        assert b"never give" in process.stderr.readline()
+        time.sleep(2)
+        process.send_signal(signal.SIGINT)
+        assert json.loads(process.communicate(timeout=30)[0])["trials"] == 0
+    assert process.returncode == 130
+
+
+@pytest.fixture
+def graph(x64):
+    job = Experiment.checked("kl-lucb", jb.Bandit([0.6, 0.4], "poisson")).sequential_job([0.1])
+    return build_graph(job.program, job.inputs, job.goal, 10**6)
+
+
+@pytest.mark.parametrize(
+    ("processor", "magic"),
+    [
+        (cpu.Processor("x86_64-unknown-linux-gnu", "skylake-avx512", "+fma,+avx512dq"), b"\x7fELF"),
+        (cpu.Processor("x86_64-apple-darwin22.0.0", "haswell", "+fma"), b"\xcf\xfa\xed\xfe\x07"),
+        (cpu.Processor("aarch64-unknown-linux-gnu", "neoverse-v2", ""), b"\x7fELF"),
+        (cpu.Processor("arm64-apple-darwin23.0.0", "apple-m1", ""), b"\xcf\xfa\xed\xfe\x0c"),
+    ],
+)
+def test_each_processor_gets_code_that_calls_no_library(graph, processor, magic):
+    code = cpu.object_code(graph, processor.style(graph), processor)
+    assert code.startswith(magic)
+    names = {section.name(): section.data() for section in llvm.ObjectFileRef.from_data(code).sections()}
+    symbols = names.get(b".strtab") or code[code.rindex(b"_kernel") - 200 :]
+    assert not re.search(rb"fma|floor|round|sqrt|memcpy|memset|__u?(div|float|fix)", symbols)
+
+
+def test_a_processor_without_fused_multiply_add_gets_xla(monkeypatch, fresh_programs):
+    monkeypatch.setattr(cpu, "this_processor", lambda: cpu.Processor("x86_64-unknown-linux-gnu", "nehalem", "-fma"))
+    assert (
+        "multiply-add" in Experiment.checked(RULE, BANDIT).job([0.1]).backend(compiler.Compiler(), jax.devices()).reason
+    )
+
+
+def test_the_ptx_leaves_the_assembler_no_choice_of_rounding(graph):
+    text = cuda.ptx(graph)
+    assert text.count(".entry") == 1
+    assert not re.search(r"\.func|\.local|approx|\.full", text)
+    arithmetic = set(re.findall(r"\b(?:add|sub|mul|div|fma|sqrt)[.a-z]*\.f\d\d", text))
+    assert {"fma.rn.ftz.f32", "div.rn.f64"} <= arithmetic
+    assert all(re.fullmatch(r"\w+\.rn\.(ftz\.f32|f64)", each) for each in arithmetic), arithmetic
+
+
+@pytest.fixture
+def driver(monkeypatch, fresh_programs):
+    fake = FakeDriver(monkeypatch)
+    yield fake
+    compiler._programs.clear()
+    gc.collect()
+    assert (fake.mistakes, fake.allocations) == ([], {})
+
+
+def test_gpus_give_the_cpus_very_counts(monkeypatch, driver):
+    expected = tallies(run())
+    monkeypatch.setattr(simulation, "find_workers", lambda choice: [card(0), card(1)])
+    # Short calls leave many trials to end in a later one, and a tail for the CPU.
+    monkeypatch.setattr(pages, "CALL_SECONDS", 1e-3)
+    found = run()
+    assert (found[0].backend, found[0].device, tallies(found)) == ("kernel", "2 × fake", expected)
+    assert max(driver.launches) == cuda.BLOCK * BLOCKS_EACH * MULTIPROCESSORS
+
+
+def flip_a_bit(buffers):
+    state = buffers["lanes.trial.rule_state.ratios"]
+    state[400] = bytes([state[400][0] ^ 1])
+
+
+@pytest.mark.parametrize(
+    ("failures", "after_launch", "reason"),
+    [
+        ({"cuModuleLoadData": 222}, None, "did not launch on GPU 0 .cuModuleLoadData gave error 222"),
+        ({"cuLaunchKernel": 701}, None, "did not launch"),
+        ({"cuMemAlloc_v2": 2}, None, "did not launch"),
+        ({}, flip_a_bit, "other results on GPU 0"),
+    ],
+)
+def test_a_gpu_that_fails_or_differs_is_left_to_xla(driver, failures, after_launch, reason):
+    driver.failures, driver.after_launch = failures, after_launch
+    job = Experiment.checked(RULE, BANDIT).job([0.1])
+    with pytest.warns(UserWarning, match=reason):
+        assert job.backend(compiler.Compiler(), [card(0), card(1)]).name == "xla"
+    assert re.search(reason, job.backend(compiler.Compiler(), [card(1)]).reason)
+    assert job.backend(compiler.Compiler(), jax.devices()).name == "kernel"
+
+
+def test_a_gpu_with_no_driver_library_is_refused_if_the_kernel_was_asked_for(monkeypatch, fresh_programs):
+    cuda._library.cache_clear()
+    monkeypatch.setattr(cuda.ctypes, "CDLL", partial(lambda load, name: load("no-such-" + name), cuda.ctypes.CDLL))
+    with pytest.warns(UserWarning), pytest.raises(jb.InputError, match="driver did not load"):
+        Experiment.checked(RULE, BANDIT, backend="kernel").job([0.1]).backend(compiler.Compiler(), [card()])
