@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from jaxbandit import values
-from jaxbandit.engines.devices import find_workers, own_settings
+from jaxbandit.engines.devices import find_workers, on_host, own_settings
 from jaxbandit.engines.elimination import RoundRecord
 from jaxbandit.engines.sequential.replay import StepRecord, replay
 from jaxbandit.experiment import Experiment
@@ -52,7 +52,7 @@ def replay_trial(
     steps, rounds, answer_size = [], [], 1
     if isinstance(experiment.algorithm, Schedule):
         engine = experiment.elimination_engine(delta)
-        with own_settings(), jax.default_device(jax.local_devices(backend=worker.platform)[0]):
+        with on_host() if worker.platform == "cpu" else own_settings():
             key = keys.trial_keys(np.uint64(experiment.seed), np.uint64(number))
             rounds, answer_size = engine.replay(key), engine.plan.answer_size
             arm: int | None = int(jax.jit(engine.program.trial)(engine.data, key).arm)

@@ -1,4 +1,4 @@
-"""Compiles each rule's kernel and both elimination engines for an H100, and runs each kernel's thread code on the host."""
+"""Compiles each rule's kernel and both elimination engines for an H100, and runs each thread's code on the host."""
 
 import argparse
 import re

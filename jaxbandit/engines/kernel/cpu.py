@@ -89,7 +89,7 @@ def _source(graph: Graph, style: Style, architecture: str) -> str:
     run = f"""br label %vector
         vector:
         %first = phi i32 [0, %entry], [%next, %vector]
-        call void @lanes(i32 %first, i32 %count, {buffers})
+        call void @lanes(i32 %first, i32 %count, i32 %count, {buffers})
         %next = add i32 %first, {max(1, style.width)}
         %more = icmp slt i32 %next, %count
         br i1 %more, label %vector, label %done

@@ -53,16 +53,17 @@ class LaunchError(RuntimeError):
 
 def ptx(graph: Graph, capability: int = 90) -> str:
     """Floats keep IEEE rounding, and float32 flushes subnormal numbers as the CPU's kernel does."""
-    buffers, registers = buffer_parameters(graph), ("tid", "ctaid", "nctaid")
+    buffers, registers = buffer_parameters(graph), ("tid", "ntid", "ctaid", "nctaid")
     reads = "\n".join(f"%{name} = call i32 @llvm.nvvm.read.ptx.sreg.{name}.x()" for name in registers)
     declarations = "\n".join(f"declare i32 @llvm.nvvm.read.ptx.sreg.{name}.x()" for name in registers)
     source = f"""{emit(graph, THREAD)}
-        define ptx_kernel void @kernel({buffers}) #0 "nvvm.maxntid"="{BLOCK}" {{
+        define ptx_kernel void @kernel({buffers}) #0 {{
         {reads}
         %before = mul i32 %ctaid, {BLOCK}
         %first = add i32 %before, %tid
         %count = mul i32 %nctaid, {BLOCK}
-        call void @lanes(i32 %first, i32 %count, {buffers})
+        %recount = mul i32 %nctaid, %ntid
+        call void @lanes(i32 %first, i32 %count, i32 %recount, {buffers})
         ret void
         }}
         {declarations}

@@ -1,6 +1,8 @@
 """Writes a graph as one LLVM function, `@lanes`, for a vector of lanes or for one thread.
 
-Its arguments are the number of its first lane, the number of lanes in the launch, and the address of each buffer.
+Its arguments are the number of its first lane, the number of lanes in the launch twice, and the address of each buffer.
+The second count is for the last stores. A compiler that knows it to equal the first keeps every address in a register
+from the first loads until then.
 """
 
 import numpy as np
@@ -22,7 +24,7 @@ def emit(graph: Graph, style: Style) -> str:
     """The function, with its tables and declarations. The caller defines its attributes, `#0`."""
     emitter = _Emitter(graph, style)
     emitter.scope(graph.root, None)
-    head = f"define internal void @lanes(i32 %first, i32 %count, {buffer_parameters(graph)}) #0 {{"
+    head = f"define internal void @lanes(i32 %first, i32 %count, i32 %recount, {buffer_parameters(graph)}) #0 {{"
     return "\n".join([head, "entry:", *emitter.code.lines, "ret void", "}", *emitter.code.declarations, ""])
 
 
@@ -136,8 +138,8 @@ class _Emitter:
         element = scalar_type(_in_memory(buffer.dtype))
         return self.code.add(f"getelementptr {element}, ptr {self._buffers[buffer]}, {index}")
 
-    def _own_address(self, buffer: Buffer, row: int) -> str:
-        start = self.code.add(f"mul i32 %count, {row}")
+    def _own_address(self, count: str, buffer: Buffer, row: int) -> str:
+        start = self.code.add(f"mul i32 {count}, {row}")
         return self._address(buffer, "i32 " + self.code.add(f"add i32 %first, {start}"))
 
     def _scalar_at(self, buffer: Buffer, index: str) -> Register:
@@ -163,13 +165,13 @@ class _Emitter:
         return code.cast(Register(loaded, stored), gather.dtype)
 
     def _on_load_own(self, load: Value, active: Register | None) -> Register:
-        stored, address = _in_memory(load.dtype), self._own_address(*load.data)
+        stored, address = _in_memory(load.dtype), self._own_address("%count", *load.data)
         loaded = self.code.add(f"load {self.code.type(stored)}, ptr {address}, align {stored.itemsize}")
         return self.code.cast(Register(loaded, stored), load.dtype)
 
     def _on_store_own(self, store: Value, active: Register | None) -> None:
         value = self.code.cast(self._read(store.args[0]), _in_memory(store.args[0].dtype))
-        address = self._own_address(*store.data)
+        address = self._own_address("%recount", *store.data)
         self.code.lines.append(f"store {self.code.typed(value)}, ptr {address}, align {value.dtype.itemsize}")
 
     def _on_store(self, store: Value, active: Register | None) -> None:

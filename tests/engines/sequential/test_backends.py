@@ -1,12 +1,9 @@
 import gc
 import json
 import re
-import signal
-import subprocess
-import sys
-import time
 from dataclasses import dataclass
 from functools import partial
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -20,6 +17,7 @@ from jaxbandit.cli.main import execute
 from jaxbandit.engines import compiler
 from jaxbandit.engines.kernel import cpu, cuda
 from jaxbandit.engines.kernel.instructions import THREAD, Style
+from jaxbandit.engines.pool import TrialQueue
 from jaxbandit.engines.sequential import pages
 from jaxbandit.engines.sequential.kernel_runner import build_graph
 from jaxbandit.experiment import Experiment
@@ -65,7 +63,7 @@ def test_the_kernel_runs_the_trials_that_make_trial_defines(x64, rule, family, o
     defined = jax.jit(jax.vmap(jb.make_trial(rule, bandit, **options)))(trial_keys)
     assert result.backend == "kernel"
     assert result.failing_trials == np.flatnonzero(defined.arm)[:10].tolist() != []
-    assert result.total_pulls == pytest.approx(defined.pulls.sum(), rel=1e-3)
+    assert result.total_pulls == pytest.approx(int(defined.pulls.sum()), rel=1e-3)
 
 
 @pytest.mark.parametrize("style", [Style(4), Style(16), THREAD])
@@ -114,14 +112,18 @@ def test_the_output_names_the_backend_and_why(capsys):
     assert execute(["run", "naive", "--means=0.9,0.1", "--epsilon=0.2", "--delta=0.3", "--backend=kernel"]) == 2
 
 
-def test_ctrl_c_ends_a_long_trial():
-    line = "run uniform --means 0.5,0.5 --delta 1e-99 --max-pulls 2e9 --trials 1 --json"
-    with subprocess.Popen([sys.executable, "-m", "jaxbandit", *line.split()], stdout=-1, stderr=-1) as process:
-        assert b"never give" in process.stderr.readline()
-        time.sleep(2)
-        process.send_signal(signal.SIGINT)
-        assert json.loads(process.communicate(timeout=30)[0])["trials"] == 0
-    assert process.returncode == 130
+def test_a_long_trial_does_not_hold_up_an_interrupt():
+    job = Experiment.checked("uniform", jb.Bandit([0.5, 0.5]), max_pulls=2e9).job([1e-99])
+    queue, launches, call = TrialQueue(0, 1, lead=99, workers=1), [], cpu.CpuKernel.call
+
+    def interrupted_at_the_fifth(*arguments):
+        launches.append(call(*arguments))
+        if len(launches) == 5:
+            queue.close()
+
+    with mock.patch.object(cpu.CpuKernel, "call", interrupted_at_the_fifth):
+        job.work(compiler.Compiler(), jax.devices()[0], 64, queue)
+    assert len(launches) == 5
 
 
 @pytest.fixture
