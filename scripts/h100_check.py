@@ -77,7 +77,7 @@ def assemble(ptx: str) -> Assembly:
 def kernel_row(case: Case, has_target: bool = False) -> Row:
     experiment = case.experiment()
     job = experiment.sequential_job(experiment.deltas(case.delta))
-    kernels = Kernels(job.program, job.inputs, job.goal, forced=True)
+    kernels = Kernels(job.program, job.inputs, job.goal)
     found = assemble(cuda.ptx(kernels.graph))
     same = kernels.agrees(CpuKernel(kernels.graph, THREAD), job.inputs, job.goal)
     met = not has_target or (not found.spilled_bytes and found.step <= MOST_INSTRUCTIONS)

@@ -45,7 +45,7 @@ class Walker:
             if name in ("add", "sub") and any(products := [factors.get(id(atom)) for atom in equation.invars]):
                 results = _fused(name, arrays, products)
             else:
-                results = self._rule(name)(Site(self, equation), *arrays)
+                results = self._apply(name, Site(self, equation), arrays)
             if name == "mul" and uses[id(equation.outvars[0])] == 1 and _is_plain_float(equation):
                 factors[id(equation.outvars[0])] = arrays
             known.update(zip(equation.outvars, [results] if isinstance(results, np.ndarray) else results, strict=True))
@@ -57,12 +57,16 @@ class Walker:
     def _constants(self, array: Any, aval: Any) -> Values:
         return constants(self.graph, *((prng.key_constants(array), U64) if _is_key(aval) else (array, aval.dtype)))
 
-    def _rule(self, name: str) -> Rule:
+    def _apply(self, name: str, site: Site, operands: list[Values]) -> Any:
         if name in _CALLBACKS:
             raise Unsupported(f"the kernel cannot call back to Python ({name})")
         if name not in self._rules:
             raise Unsupported(f"the kernel lacks the JAX primitive `{name}`")
-        return self._rules[name]
+        try:
+            return self._rules[name](site, *operands)
+        # JAX changes its primitives' parameters between versions, and XLA can still run what a rule here cannot.
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise Unsupported(f"the kernel cannot compile this use of `{name}` ({error!r})") from error
 
 
 def _is_key(aval: Any) -> bool:

@@ -21,19 +21,19 @@ from jaxbandit.engines.sequential.trial import Inputs, Program
 from jaxbandit.errors import InputError
 
 BACKENDS = ("auto", "kernel", "xla")
-# Past these the unrolled arms take longer to compile than XLA does, and gain little. The choice must not depend on the
-# device or on the number of trials, since the two backends round differently.
-_MOST_ARMS, _MOST_INSTRUCTIONS = 64, 20_000
+# The most arms and instructions for `auto`. Past them a kernel is slow to compile, and on a GPU outgrows the registers.
+# The choice must not depend on the number of trials or of workers, since the two backends round differently.
+_LIMITS_ON_CPU, _LIMITS_ON_GPU = (64, 50_000), (32, 20_000)
 _CHECKED_TRIALS, _CHECKED_STEPS = 256, 200
 
 
 class Kernels:
     """One program's kernel on the CPU, and on each GPU where it has given the same bits."""
 
-    def __init__(self, program: Program, inputs: Inputs, goal: Goal, forced: bool) -> None:
+    def __init__(self, program: Program, inputs: Inputs, goal: Goal, most_instructions: int | None = None) -> None:
         self.lane = one_lane(program, inputs)
-        self.graph = build_graph(program, inputs, goal, MOST_WORK if forced else 8 * _MOST_INSTRUCTIONS)
-        if not forced and Liveness(self.graph).sizes.total() > _MOST_INSTRUCTIONS:
+        self.graph = build_graph(program, inputs, goal, 6 * most_instructions if most_instructions else MOST_WORK)
+        if most_instructions and Liveness(self.graph).sizes.total() > most_instructions:
             raise Unsupported(TOO_LARGE)
         self.on_cpu = CpuKernel(self.graph)
         self._on_gpus: dict[int, GpuKernel] = {}
@@ -94,21 +94,24 @@ def choose(
     """Raises `InputError` if the kernel is wanted and cannot be had."""
     if wanted == "xla":
         return Backend("xla", "it was asked for"), None
-    if wanted == "auto" and len(inputs.means) > _MOST_ARMS:
-        return Backend("xla", f"the kernel is for at most {_MOST_ARMS} arms"), None
+    on_cpu = devices[0].platform == "cpu"
+    most_arms, most_instructions = _LIMITS_ON_CPU if on_cpu else _LIMITS_ON_GPU
+    if wanted == "auto" and len(inputs.means) > most_arms:
+        return Backend("xla", f"the kernel is for at most {most_arms} arms"), None
+    limit = most_instructions if wanted == "auto" else None
 
     def build() -> Kernels | str:
         try:
-            return Kernels(program, inputs, goal, wanted == "kernel")
+            return Kernels(program, inputs, goal, limit)
         except Unsupported as reason:
             return str(reason)
 
     with own_settings():
-        kernels = compiler.keep((program, wanted), inputs, build)
+        kernels = compiler.keep((program, limit), inputs, build)
     reason = kernels if isinstance(kernels, str) else kernels.trouble_on(devices, inputs, goal, compiler)
     if reason is None:
         # While one thread copies and files a GPU's page, the other's launch keeps the card busy.
-        return Backend("kernel", None, threads=1 if devices[0].platform == "cpu" else 2), kernels
+        return Backend("kernel", None, threads=1 if on_cpu else 2), kernels
     if wanted == "kernel":
         raise InputError(f"{program.rule.name} needs XLA here, because {reason}: leave out --backend kernel")
     return Backend("xla", reason), None
