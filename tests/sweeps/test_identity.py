@@ -16,6 +16,7 @@ def names(folder, text):
     ("before", "after"),
     [
         (RULE, RULE + "seed = 1"),
+        (RULE, RULE + 'backend = "xla"'),
         (RULE, RULE + "epsilon = 0.01"),
         (RULE, RULE + "max_pulls = 500"),
         (RULE, RULE.replace("heuristic", "proved")),
@@ -38,6 +39,7 @@ def test_layout_trials_and_labels_do_not(tmp_path):
     confidence = 0.9
     [[grid]]
     engine = "groups"
+    backend = "kernel"
     epsilon = 2e-1
     instance = { means = "0.7000000000001,0.5x900,0.5x99", label = "mine" }
     algorithms = { name = "TOP-K", keep = 1, pulls = 1.5e2, label = "yours" }

@@ -8,7 +8,7 @@ import jaxbandit as jb
 from jaxbandit.sweeps import identity
 from jaxbandit.sweeps.database import FORMAT_VERSION
 from jaxbandit.sweeps.store import write_store
-from tests.sweeps.harness import SCHEDULE, command, query, report, sweep
+from tests.sweeps.harness import RULE, SCHEDULE, command, query, report, sweep
 
 KEPT = Path(__file__).parent / "format-1"
 SMALL = "trials = 500" + SCHEDULE
@@ -25,6 +25,16 @@ def test_a_store_of_format_1_still_opens(tmp_path, kept, cells):
     assert len(jb.load(store)) == len(expected) == cells
     assert command("merge", store, "--store", tmp_path / "merged.db").status == 0
     assert report(tmp_path / "merged.db") == report(store)
+
+
+def test_a_sweep_adds_to_a_store_of_older_streams_and_keeps_its_cells(tmp_path):
+    store = shutil.copy(KEPT / "store.db", tmp_path / "s.db")
+    old = report(store)
+    new = sweep(store, "trials = 500" + RULE).records
+    assert {(record["streams"], record["backend"]) for record in old} == {(1, "xla")}
+    assert {(record["streams"], record["backend"]) for record in new} == {(2, "kernel")}
+    assert report(store) == old + new
+    assert len(command("report", store, "--where", "streams=2", "--json").records) == len(new)
 
 
 def test_the_cells_of_format_1_keep_their_names(tmp_path, monkeypatch):
