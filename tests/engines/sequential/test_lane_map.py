@@ -5,6 +5,7 @@ import pytest
 from jax import lax
 
 from jaxbandit.engines.sequential.lane_map import lane_map
+from jaxbandit.problem.rivals import including, without
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -21,6 +22,7 @@ def assorted(values, arm):
         "fallbacks": jnp.sort(values).cumsum().at[arm].add(1) + jax.nn.softplus(values) + jax.nn.softmax(values),
         "branch": lax.cond(arm > 0, jnp.sin, jnp.cos, values),
         "loops": (halvings, lax.fori_loop(0, 3, lambda step, total: total + step * values, values)),
+        "rivals": including(without(values, arm).cumsum(), arm, -1.0),
         "constant": shared,
     }
 
