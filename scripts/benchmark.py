@@ -141,10 +141,11 @@ def backends() -> Iterator[Row]:
     yield ratio_row("one trial of 2e6 pulls", f"{auto.seconds:.2f} s", f"XLA {xla.seconds:.1f} s", ratio, most=0.2)
 
 
-def every_rule(arm_counts: tuple[int, ...] = (4, 16, 40, 64)) -> Iterator[Row]:
+def every_rule() -> Iterator[Row]:
     """Each rule under `auto` against XLA, while `auto` takes the kernel. On 4 arms also the time to compile."""
-    for name, kind in ((kind.name, kind) for kind in RULES):
-        for arms in arm_counts:
+    for kind in RULES:
+        name = kind.name
+        for arms in (4, 16, 64):
             forget_programs()
             problem = (
                 {"delta": 1e-30, "max_pulls": 60 * arms} if kind.takes_delta else {"delta": None, "budget": 60 * arms}
@@ -156,7 +157,7 @@ def every_rule(arm_counts: tuple[int, ...] = (4, 16, 40, 64)) -> Iterator[Row]:
             if probe.backend == "xla":
                 yield Row(f"{name}, {arms} arms", "XLA", "", probe.backend_reason, None)
                 break
-            auto, xla = both_backends(name, means, 3072 * max(1, 256 // arms**2), **problem)
+            auto, xla = both_backends(name, means, {4: 24_576, 16: 1536, 64: 256}[arms], **problem)
             yield against_xla(f"{name}, {arms} arms", auto, xla, 1)
             if arms == 4:
                 ours, theirs = probe.compile_seconds, xla.compile_seconds

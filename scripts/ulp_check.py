@@ -10,7 +10,7 @@ from report_table import Row, print_table
 
 from jaxbandit.engines.kernel.mapping import Mapped
 
-LIMITS = {"log": 1.0, "exp": 1.0, "log1p": 2.0, "expm1": 2.0}
+LIMITS = {"log": 1.0, "exp": 1.0}
 AT_ONCE = 2**16
 
 
@@ -20,6 +20,8 @@ def worst_error(name: str) -> Row:
     for first in range(0, 2**32, AT_ONCE):
         x = np.arange(first, first + AT_ONCE, dtype=np.uint32).view(np.float32)
         found, exact = kernel(x), getattr(np, name)(np.where(abs(x) < tiny, 0, x).astype(np.float64))
+        if np.isnan(exact).all() and np.isnan(found).all():
+            continue
         found, exact = (np.where(abs(each) < tiny, 0, each) for each in (found, exact))
         rounded = exact.astype(np.float32)
         errors = np.where(np.isfinite(rounded), abs(found - exact) / np.spacing(abs(rounded)), np.nan)

@@ -1,7 +1,7 @@
 """Pytrees of arrays as a kernel's buffers, seen from its graph and from the host. A buffer is named by its path."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import jax
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxbandit.engines.kernel.arrays import array_of
-from jaxbandit.engines.kernel.graph import Graph
+from jaxbandit.engines.kernel.graph import Buffer, Graph, Value
 
 
 class Memory(Protocol):
@@ -35,22 +35,22 @@ def _like(tree: Any, leaves: list[Any]) -> Any:
     return jax.tree.unflatten(jax.tree.structure(tree), leaves)
 
 
-def load_shared(graph: Graph, name: str, like: Any) -> Any:
-    """Values that are the same in all lanes."""
+def _load(graph: Graph, name: str, like: Any, element: Callable[[Buffer, int], Value]) -> Any:
     arrays = []
     for path, leaf in _named(name, like):
         buffer = graph.buffer(path, leaf.dtype)
-        arrays.append(array_of([graph.load(buffer, index) for index in range(leaf.size)], leaf.shape))
+        arrays.append(array_of([element(buffer, index) for index in range(leaf.size)], leaf.shape))
     return _like(like, arrays)
+
+
+def load_shared(graph: Graph, name: str, like: Any) -> Any:
+    """Values that are the same in all lanes."""
+    return _load(graph, name, like, graph.load)
 
 
 def load_own(graph: Graph, name: str, like: Any) -> Any:
     """A lane's own values. `like` has one lane's shapes, and each buffer has the lanes as one more, last axis."""
-    arrays = []
-    for path, leaf in _named(name, like):
-        buffer = graph.buffer(path, leaf.dtype)
-        arrays.append(array_of([graph.load_own(buffer, row) for row in range(leaf.size)], leaf.shape))
-    return _like(like, arrays)
+    return _load(graph, name, like, graph.load_own)
 
 
 def store_own(graph: Graph, name: str, tree: Any) -> None:

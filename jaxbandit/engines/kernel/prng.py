@@ -18,8 +18,12 @@ def _join(high: Value, low: Value) -> Value:
     return (high.cast(U64) << 32) | low.cast(U64)
 
 
-def _words(key: Value) -> tuple[Value, Value]:
-    return (key >> 32).cast(U32), key.cast(U32)
+def _high_word(key: Value) -> Value:
+    return (key >> 32).cast(U32)
+
+
+def _low_word(key: Value) -> Value:
+    return key.cast(U32)
 
 
 def _threefry(site: Site, key: Values, counter: Values) -> Values:
@@ -38,17 +42,15 @@ def _split(site: Site, key: Values, shape: Sequence[int]) -> Values:
 
 def _bits(site: Site, key: Values) -> list[Values]:
     """One array of bits, or from JAX 0.12 on several. A key gives two words at each place, and is split for more."""
-    streams = len(site.equation.outvars)
-    keys_needed = streams * max(32, site["bit_width"]) // 64
-    sources = (
-        [array_of(part) for part in np.moveaxis(_split(site, key, [keys_needed]), -1, 0)] if keys_needed > 1 else [key]
-    )
+    streams, sources = len(site.equation.outvars), [key]
+    if (needed := streams * max(32, site["bit_width"]) // 64) > 1:
+        sources = [array_of(part) for part in np.moveaxis(_split(site, key, [needed]), -1, 0)]
     wide = [_split(site, source, site["shape"]) for source in sources]
     if site.dtype == U64:
         return wide
-    if streams == 1:
-        return [each(lambda one: operator.xor(*_words(one)).cast(site.dtype), wide[0])]
-    return [each(lambda one, half=half: _words(one)[half].cast(site.dtype), array) for array in wide for half in (0, 1)]
+    halves = [each(word, array) for array in wide for word in (_high_word, _low_word)]
+    words = halves if streams > 1 else [each(operator.xor, *halves)]
+    return [each(lambda word: word.cast(site.dtype), array) for array in words]
 
 
 def _need_threefry(site: Site) -> None:
@@ -78,9 +80,9 @@ def key_constants(array: Any) -> Any:
 RULES: dict[str, Rule] = {
     "random_bits": _bits,
     "random_clone": lambda site, key: key,
-    "random_fold_in": lambda site, key, data: _threefry(site, key, each(lambda word: word.cast(U32), data)),
+    "random_fold_in": lambda site, key, data: _threefry(site, key, each(_low_word, data)),
     "random_seed": _seed,
     "random_split": lambda site, key: _split(site, key, site["shape"]),
-    "random_unwrap": lambda site, key: array_of([_words(one) for one in key.flat], site.shape),
+    "random_unwrap": lambda site, key: np.stack([each(_high_word, key), each(_low_word, key)], axis=-1),
     "random_wrap": _wrap,
 }
