@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from jaxbandit import values
+from jaxbandit.engines.compiler import Compiler
+from jaxbandit.engines.devices import find_workers
 from jaxbandit.experiment import Experiment
 from jaxbandit.result import premises
 from jaxbandit.sweeps.file import read_sweep_file
@@ -97,7 +99,10 @@ def _cells_of(recipe: Recipe, by_request: dict[str, Cell], release: str) -> Iter
             identity, facts = seen.identity, seen.facts
         else:
             with blame(f"{recipe.place}, {labels['algorithm']} on {experiment.bandit.arms:,} arms at δ = {delta:g}"):
-                identity = {**record, "delta": delta, "engine": experiment.job([delta]).engine}
+                job = experiment.job([delta])
+                if experiment.backend == "kernel":
+                    job.backend(Compiler(), find_workers("cpu"))  # Raises if there can be none.
+                identity = {**record, "delta": delta, "engine": job.engine}
                 facts = _facts(experiment, delta)
         yield PlannedCell(Cell(digest(identity), identity, request, facts, labels, goal), recipe, digest(record), 0)
 

@@ -71,3 +71,8 @@ def test_an_algorithms_source_counts():
         return identity.digest(identity.experiment_record(Experiment.checked(Mine(), jb.Bandit([0.6, 0.4]), 0.1)))
 
     assert name("first") == name("first") != name("second")
+
+
+def test_a_file_that_asks_for_a_kernel_that_cannot_be_had_is_refused_before_any_trial(tmp_path):
+    text = RULE.replace("[0.6, 0.4]", '"0.6,0.4x19999"') + 'backend = "kernel"'
+    assert "needs XLA here" in sweep(tmp_path / "s.db", text, "--dry-run").refusal

@@ -94,14 +94,14 @@ def _write(array: Values, update: Values, starts: Sequence[Value], combine: Call
 
 
 def _starts(
-    indices: Values, rank: int, indexed: Sequence[int], batched: Sequence[int], batching: Sequence[int]
+    array: Values, indices: Values, indexed: Sequence[int], batched: Sequence[int], batching: Sequence[int]
 ) -> Iterator[tuple[tuple[int, ...], list[Value]]]:
     """For each vector of indices of a gather or a scatter: its place, and the start that it gives on every axis."""
+    graph = array.flat[0].graph
     for place in np.ndindex(indices.shape[:-1]):
-        graph = indices[place][0].graph
         known = {axis: graph.constant(place[source], I64) for axis, source in zip(batched, batching, strict=True)}
         known.update(zip(indexed, indices[place], strict=True))
-        yield place, [known.get(axis, graph.constant(0, I64)) for axis in range(rank)]
+        yield place, [known.get(axis, graph.constant(0, I64)) for axis in range(array.ndim)]
 
 
 def gather(
@@ -111,7 +111,7 @@ def gather(
     result = np.empty(shape, object)
     offsets_last: Values = np.moveaxis(result, numbers.offset_dims, range(indices.ndim - 1, len(shape)))
     batching = numbers.operand_batching_dims, numbers.start_indices_batching_dims
-    for place, starts in _starts(indices, array.ndim, numbers.start_index_map, *batching):
+    for place, starts in _starts(array, indices, numbers.start_index_map, *batching):
         block = window(array, starts, sizes)
         if fill is not None:
             block = each(where, array_of(_fits(starts, array.shape, sizes)), block, array_of(fill))
@@ -126,7 +126,7 @@ def scatter(
     result = array.copy()
     windows_last: Values = np.moveaxis(updates, numbers.update_window_dims, range(indices.ndim - 1, updates.ndim))
     batching = numbers.operand_batching_dims, numbers.scatter_indices_batching_dims
-    for place, starts in _starts(indices, array.ndim, numbers.scatter_dims_to_operand_dims, *batching):
+    for place, starts in _starts(array, indices, numbers.scatter_dims_to_operand_dims, *batching):
         block = np.expand_dims(windows_last[(*place, ...)], (*numbers.inserted_window_dims, *batching[0]))
         if clip:
             starts = [

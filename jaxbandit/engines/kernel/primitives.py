@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import jax
 import numpy as np
 from jax import lax
 
@@ -58,7 +59,7 @@ def _log_add_exp(x: Value, y: Value) -> Value:
 _ON_SCALARS: dict[str, Callable[..., Value]] = {
     **{name: getattr(operator, name) for name in ("sub", "neg", "abs", "xor", "lt", "le", "gt", "ge")},
     **{name: getattr(a, name) for name in ("add", "clamp", "sign", "shift_left")},
-    **{name: getattr(special, name) for name in ("erf", "erfc", "erf_inv", "lgamma", "digamma")},
+    **{name: getattr(special, name) for name in ("erf", "erfc", "erf_inv", "lgamma")},
     **{name: getattr(elementary, name) for name in ("sqrt", "cbrt", "log", "log1p", "exp", "expm1", "logistic")},
     **{name: getattr(elementary, name) for name in ("sin", "cos", "tan", "asin", "acos", "atan", "atan2")},
     **{name: getattr(elementary, name) for name in ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")},
@@ -203,6 +204,13 @@ def _scatter(site: Site, x: Values, indices: Values, updates: Values) -> Values:
     return indexing.scatter(x, indices, updates, site["dimension_numbers"], combine, clip)
 
 
+def _digamma(site: Site, x: Values) -> Values:
+    # The pole at 0 is NaN in some versions of JAX and −∞ in others, and a NaN must still be reported.
+    with jax.ensure_compile_time_eval():
+        at_zero = site.constant(float(lax.digamma(0.0)))
+    return each(special.digamma, x, array_of(at_zero))
+
+
 def _round(site: Site, x: Values) -> Values:
     to_even = site["rounding_method"] == lax.RoundingMethod.TO_NEAREST_EVEN
     return each(_unary("roundeven") if to_even else a.round_half_away, x)
@@ -224,6 +232,7 @@ RULES: dict[str, Rule] = {
     "broadcast_in_dim": _broadcast,
     "concatenate": lambda site, *parts: np.concatenate(parts, site["dimension"]),
     "convert_element_type": lambda site, x: each(partial(a.convert, dtype=site.dtype), x),
+    "digamma": _digamma,
     "dot_general": _dot,
     "dynamic_slice": lambda site, x, *starts: indexing.window(x, [at.item() for at in starts], site.shape),
     "dynamic_update_slice": lambda site, x, new, *starts: indexing.update_window(x, new, *(at.item() for at in starts)),

@@ -80,7 +80,7 @@ def lgamma(x: Value) -> Value:
 
 
 @in_float64
-def digamma(x: Value) -> Value:
+def digamma(x: Value, at_zero: Value) -> Value:
     """As `lgamma`. It is NaN at the negative whole numbers."""
     size = where(x < 0, 1 - x, x)
     z = size + _SHIFT
@@ -91,4 +91,4 @@ def digamma(x: Value) -> Value:
         return [held[1] - math.pi * cospi(held[0]) / sinpi(held[0])]
 
     value = where(x < 0, x.graph.when(x < 0, reflect, [x, value])[0], value)
-    return where((x < 0) & x.unary("floor").eq(x), np.nan, value)
+    return where(x.eq(0), at_zero, where((x < 0) & x.unary("floor").eq(x), np.nan, value))

@@ -113,5 +113,5 @@ def choose(
         # While one thread copies and files a GPU's page, the other's launch keeps the card busy.
         return Backend("kernel", None, threads=1 if on_cpu else 2), kernels
     if wanted == "kernel":
-        raise InputError(f"{program.rule.name} needs XLA here, because {reason}: leave out --backend kernel")
+        raise InputError(f"{program.rule.name} needs XLA here, because {reason}: use the backend auto")
     return Backend("xla", reason), None

@@ -83,7 +83,15 @@ def test_writing_at_any_index(mode):
         kinds = [getattr(x[0].at[i], kind)(new, mode=mode) for kind in ("add", "subtract", "multiply", "min", "max")]
         sets = x.at[i[0]].set(x[1] + 1, mode=mode), x.at[1:, i[1]].set(new[0], mode=mode), x.at[i, i[::-1]].add(new)
         batched = jax.vmap(lambda row, at: row.at[at].add(1, mode=mode))(x, i), x[0].at[i[0]].apply(jnp.negative)
-        return kinds, sets, batched, lax.dynamic_update_slice(x, x[:2, :2] * 2, i[:2]), jnp.bincount(i, length=4)
+        entire = x.at[:].add(1), x.at[...].set(2), new[0].at[()].mul(3), x.at[i[:0]].set(1), x[i[:0]]
+        return (
+            kinds,
+            sets,
+            entire,
+            batched,
+            lax.dynamic_update_slice(x, x[:2, :2] * 2, i[:2]),
+            jnp.bincount(i, length=4),
+        )
 
     assert_like_xla(everything, whole(3, 4), whole(3, low=-6, high=6, dtype="i4"), whole(3, seed=2))
 

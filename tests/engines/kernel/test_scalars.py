@@ -92,7 +92,7 @@ def test_functions_agree_with_xla_also_at_the_edges(dtype):
     names = [*EXACT, "erfc", "gammaln", "ndtr", "logit"]
 
     def everything(x):
-        digamma = lax.digamma(jnp.where(x == 0, 1, x))  # At 0 it depends on JAX's version.
+        digamma = lax.digamma(jnp.where(x == 0, 0, x))  # The sign of a zero is not kept.
         return {name: jax_function(name)(x) for name in names}, lax.rsqrt(x), x**-2, digamma
 
     x = np.concatenate([edges(dtype)[~(abs(edges(dtype)) > 1e9) | np.isinf(edges(dtype))], np.linspace(-9.9, 9.9, 200)])
