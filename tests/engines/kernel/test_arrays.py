@@ -108,7 +108,11 @@ def test_loops_and_branches_that_differ_between_lanes():
 
     def everything(n, x):
         # The inner loop's length is the same in all lanes that run it, and not in those that are done.
-        nested = lax.fori_loop(0, n[0], lambda i, total: total + lax.fori_loop(0, 9 - i, jnp.add, i), 0)
+        nested = lax.while_loop(
+            lambda state: state[0] < n[0],
+            lambda state: (state[0] + 1, state[1] + lax.fori_loop(0, 9 - state[0], jnp.add, 0)),
+            (0, 0),
+        )
         guarded = lax.cond(n[1] >= 0, never_ends_below_zero, jnp.negative, n[1])
         chosen = lax.switch(n[2], [jnp.sort, jnp.cumsum, lambda x: x * collatz(n[0])], x)
         scans = [
