@@ -51,7 +51,7 @@ Confidence = Annotated[str, Option("--confidence", metavar="C", help="Of interva
 Device = Annotated[str, Option("--device", metavar="auto|cpu|gpu", help="auto is every GPU, or else every CPU core.")]
 Engine = Annotated[str, Option("--engine", metavar="auto|arms|groups", help="For elimination algorithms.")]
 Backend = Annotated[
-    str, Option("--backend", metavar="auto|kernel|xla", help="What runs a sequential rule; auto picks the faster.")
+    str, Option("--backend", metavar="auto|kernel|xla", help="What runs a sequential rule; auto prefers the kernel.")
 ]
 BatchSize = Annotated[
     str | None, Option("--batch-size", metavar="N", help="The most trials side by side on a device; changes no result.")

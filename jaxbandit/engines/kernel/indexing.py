@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxbandit.engines.kernel.arithmetic import clamp, fold
-from jaxbandit.engines.kernel.arrays import Values, array_of, each, rows
+from jaxbandit.engines.kernel.arrays import Values, array_of, each, from_rows, rows
 from jaxbandit.engines.kernel.graph import I32, I64, Buffer, Value, where
 
 # Up to this many, selecting is quicker than a load at a different address for each lane.
@@ -48,6 +48,10 @@ def _clamped(start: Value, room: int) -> Value:
     return clamp(0, start, _last_start(start, room)).cast(I32)
 
 
+def _fitted(starts: Sequence[Value], shape: Sequence[int], sizes: Sequence[int]) -> list[Value]:
+    return [_clamped(at, whole - size) for at, whole, size in zip(starts, shape, sizes, strict=True)]
+
+
 def _fits(starts: Sequence[Value], shape: Sequence[int], sizes: Sequence[int]) -> Value:
     ends = zip(starts, shape, sizes, strict=True)
     return fold(operator.and_, [(at >= 0) & (at <= _last_start(at, whole - size)) for at, whole, size in ends])
@@ -60,16 +64,14 @@ def window(array: Values, starts: Sequence[Value], sizes: Sequence[int]) -> Valu
         room = array.shape[axis] - sizes[axis]
         start = _clamped(starts[axis], room)
         picked = [[pick(row[at : at + room + 1], start) for at in range(sizes[axis])] for row in rows(array, [axis])]
-        others = array.shape[:axis] + array.shape[axis + 1 :]
-        array = np.moveaxis(array_of(picked, (*others, sizes[axis])), -1, axis)
+        array = from_rows(picked, (*array.shape[:axis], sizes[axis], *array.shape[axis + 1 :]), axis)
     return array
 
 
 def update_window(array: Values, update: Values, *starts: Value) -> Values:
     """A start is moved as far as it takes for the update to fit."""
     result = array.copy()
-    fitted = [_clamped(at, whole - size) for at, whole, size in zip(starts, array.shape, update.shape, strict=True)]
-    _write(result, update, fitted, lambda old, new: new)
+    _write(result, update, _fitted(starts, array.shape, update.shape), lambda old, new: new)
     return result
 
 
@@ -128,9 +130,5 @@ def scatter(
     batching = numbers.operand_batching_dims, numbers.scatter_indices_batching_dims
     for place, starts in _starts(array, indices, numbers.scatter_dims_to_operand_dims, *batching):
         block = np.expand_dims(windows_last[(*place, ...)], (*numbers.inserted_window_dims, *batching[0]))
-        if clip:
-            starts = [
-                _clamped(at, whole - size) for at, whole, size in zip(starts, array.shape, block.shape, strict=True)
-            ]
-        _write(result, block, starts, combine)
+        _write(result, block, _fitted(starts, array.shape, block.shape) if clip else starts, combine)
     return result

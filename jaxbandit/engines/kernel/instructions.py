@@ -30,7 +30,7 @@ class Style(NamedTuple):
     width: int
     """The lanes in a vector, or 0 for a thread that is one lane."""
     plain_vectors: bool = False
-    """Whether it lacks mask registers and conversions of 64-bit integers, as AVX2 does."""
+    """Whether its vectors cannot convert 64-bit integers to floats, as on AVX2."""
 
 
 THREAD = Style(0)
@@ -102,7 +102,7 @@ class Instructions:
     def operation(self, op: str, dtype: np.dtype, operands: Sequence[Register]) -> Register:
         first = operands[0]
         if op in _BINARY:
-            instruction = _BINARY[op]["fiub".index(first.dtype.kind) if first.dtype != BOOL else 2]
+            instruction = _BINARY[op][2 if first.dtype == BOOL else "fiu".index(first.dtype.kind)]
             name = self.add(f"{instruction} {self.typed(first)}, {operands[1].name}")
         elif op == "select":
             name = self.add(f"select {', '.join(map(self.typed, operands))}")
