@@ -7,14 +7,12 @@ from typing import Any
 import chex
 import jax
 
-from jaxbandit.algorithms.registry import make_algorithm
-from jaxbandit.api import make_trial, simulate
-from jaxbandit.experiment import Experiment
-from jaxbandit.problem.algorithm import Algorithm
-from jaxbandit.problem.bandit import Bandit
-from jaxbandit.problem.families import Bernoulli
-from jaxbandit.problem.schedule import Schedule
-from jaxbandit.result import Result
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.algorithm import Algorithm
+from jaxbandit.core.schedule import Schedule
+from jaxbandit.studies.api import make_trial, simulate
+from jaxbandit.studies.catalogue import make_algorithm
+from jaxbandit.studies.result import Result
 
 _TRIALS = 256
 _DELTAS = (0.2, 0.02)
@@ -22,15 +20,15 @@ _MAX_PULLS = 10**7
 
 
 def check_algorithm(
-    algorithm: Algorithm | str, *, means: Sequence[float] = (0.9, 0.4, 0.1), family: str = "bernoulli", **options: Any
+    algorithm: Algorithm | str, *, means: Sequence[float] = (0.9, 0.4, 0.1), family: Any = "bernoulli", **options: Any
 ) -> None:
     """Raises `AssertionError` if a check fails, or `InputError` with the place of a fault in the algorithm's code.
 
-    The means should be an easy bandit, best first. `options` are `epsilon`, `top`, `budget` or `max_pulls`.
+    The means should be an easy bandit, best first. `options` are those of `make_trial`, such as `top` or `question`.
 
     >>> check_algorithm("naive")
     """
-    algorithm = make_algorithm(algorithm) if isinstance(algorithm, str) else algorithm
+    algorithm = make_algorithm(algorithm)
     is_schedule, name = isinstance(algorithm, Schedule), algorithm.name
     if is_schedule:
         options = {"epsilon": 0.2, **options}
@@ -58,13 +56,15 @@ def check_algorithm(
     with jax.enable_x64(True):
         trial = make_trial(algorithm, Bandit(means, family), deltas[0] if deltas else None, **options)
         outcomes = jax.eval_shape(jax.vmap(trial), jax.random.split(jax.random.key(0), 5))
-    chex.assert_shape(list(outcomes), (5,), custom_message=f"{name} must give one outcome for each key")
+    chex.assert_shape(
+        [outcomes.pulls, outcomes.wrong], (5,), custom_message=f"{name} must give one outcome for each key"
+    )
     if deltas:
         need(run(means, deltas[1])[0].tally == results[1].tally, "gives other counts at a δ alone than among several")
         need(results[1].total_pulls >= results[0].total_pulls, "pulls less at a smaller δ")
-    if isinstance(Bandit(means, family).family, Bernoulli):
+    if results[0].top and (rewards := Bandit(means, family).rewards).law and rewards.highest == 1:
         top = options.get("top", 1)
         edges = run([1.0] * top + [0.0] * (len(means) - top))
         need(not any(result.censored for result in edges), "does not stop on means of 1 and 0")
-    status = Experiment.checked(algorithm, Bandit(means, family), **options).guarantee(results[0].delta or 1).status
+    status = results[0].guarantee
     need(status in ("proved", "outside-assumptions", "heuristic"), f"has a guarantee of unknown status {status!r}")

@@ -1,5 +1,7 @@
 """Numbers as users type them: counts, decimals and probabilities."""
 
+import hashlib
+import json
 import math
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
@@ -82,6 +84,11 @@ def probability(name: str, value: object) -> float:
     if not 0 < parsed < 1:
         raise InputError(f"{name} must lie strictly between 0 and 1, not {value}")
     return parsed
+
+
+def digest(record: object) -> str:
+    """A name for anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def format_count(value: int) -> str:

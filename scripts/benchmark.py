@@ -23,15 +23,15 @@ import numpy as np
 from report_table import Row, print_table
 
 import jaxbandit as jb
-from jaxbandit.algorithms.registry import ALGORITHMS, make_algorithm
+from jaxbandit.studies.catalogue import ALGORITHMS, make_algorithm
 from jaxbandit.algorithms.sequential import RULES
 from jaxbandit.engines import compiler
 from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.engines.sequential.job import SequentialJob
 from jaxbandit.engines.sequential.kernel_runner import KernelRunner
 from jaxbandit.engines.sequential.lanes import Order, Stride
-from jaxbandit.problem.algorithm import Setting
-from jaxbandit.problem.schedule import make_plan
+from jaxbandit.core.algorithm import Setting
+from jaxbandit.core.schedule import make_plan
 
 SLIDES = {"μ₁": [0.5, 0.45, 0.43, 0.4], "μ₂": [0.3, 0.21, 0.2, 0.19, 0.18]}
 APPENDIX_E = "0.7000000000001,0.5x299999"

@@ -15,7 +15,7 @@ from report_table import Row, print_table
 from rule_cases import Case, cases
 
 import jaxbandit as jb
-from jaxbandit.engines.devices import describe, find_workers
+from jaxbandit.engines.runtime.devices import describe, find_workers
 
 
 def rule_speed(name: str, trials: int, device: str, hope: str) -> Row:

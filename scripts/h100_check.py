@@ -17,14 +17,14 @@ from report_table import Row, print_table
 from rule_cases import Case, cases
 
 import jaxbandit as jb
-from jaxbandit.engines.batches import run_batch
+from jaxbandit.engines.elimination.job import run_batch
 from jaxbandit.engines.kernel import cuda
 from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.engines.kernel.instructions import THREAD
 from jaxbandit.engines.sequential import xla_runner
 from jaxbandit.engines.sequential.backends import Kernels
 from jaxbandit.engines.sequential.lanes import Order, idle_lanes, one_lane
-from jaxbandit.experiment import Experiment
+from jaxbandit.studies.experiment import Experiment
 
 # What XLA would read from the card, as its GpuTargetConfigProto.
 H100 = """

@@ -12,12 +12,12 @@ import numpy as np
 from report_table import Row, print_table
 
 import jaxbandit as jb
-from jaxbandit.algorithms.registry import make_algorithm
-from jaxbandit.engines.compiler import Compiler
-from jaxbandit.engines.devices import find_workers
+from jaxbandit.studies.catalogue import make_algorithm
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.devices import find_workers
 from jaxbandit.engines.sequential.tilt import Proposal
-from jaxbandit.engines.sequential.tilted_job import TiltedJob
-from jaxbandit.experiment import Experiment
+from jaxbandit.engines.importance.rules.tilted_job import TiltedJob
+from jaxbandit.studies.experiment import Experiment
 from jaxbandit.stats.weighted import FEWEST_EFFECTIVE_TRIALS
 
 sys.path.append(str(Path(__file__).parents[1]))

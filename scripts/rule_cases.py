@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import jaxbandit as jb
-from jaxbandit.algorithms.registry import make_algorithm
+from jaxbandit.studies.catalogue import make_algorithm
 from jaxbandit.algorithms.sequential import RULES
-from jaxbandit.experiment import Experiment
+from jaxbandit.studies.experiment import Experiment
 
 MEANS = {
     "bernoulli": [0.5, 0.8, 0.6, 0.2],

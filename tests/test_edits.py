@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 import jaxbandit as jb
 from jaxbandit.engines import compiler
-from jaxbandit.experiment import Experiment
+from jaxbandit.studies.experiment import Experiment
 from jaxbandit.reports.rows import read_rows
 from jaxbandit.reports.variants import relabelled
-from jaxbandit.simulation import Simulation
+from jaxbandit.studies.simulation import Simulation
 from jaxbandit.sweeps import identity
 from tests.sweeps.harness import sweep, trials_run
 

@@ -13,7 +13,7 @@ from scipy import integrate, optimize, special, stats
 
 import jaxbandit as jb
 from jaxbandit.cli.main import execute
-from jaxbandit.problem.schedule import RandomSet, Round, Schedule
+from jaxbandit.core.schedule import RandomSet, Round, Schedule
 
 ELIMINATION, SEQUENTIAL = (
     json.loads((Path(__file__).parent / "reference" / f"{name}.json").read_text())

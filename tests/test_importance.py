@@ -8,12 +8,12 @@ import pytest
 from scipy import stats
 
 import jaxbandit as jb
-from jaxbandit.algorithms.registry import make_algorithm
+from jaxbandit.studies.catalogue import make_algorithm
 from jaxbandit.cli.main import execute
-from jaxbandit.engines.compiler import Compiler
-from jaxbandit.engines.devices import find_workers
-from jaxbandit.engines.pool import stream
-from jaxbandit.experiment import Experiment
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.devices import find_workers
+from jaxbandit.engines.runtime.pool import stream
+from jaxbandit.studies.experiment import Experiment
 from jaxbandit.randomness import keys
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Judge

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.algorithms.sequential.base import SamplingRule
+from jaxbandit.sampling.base import SamplingRule
 from jaxbandit.engines.sequential import pages, xla_runner
 from jaxbandit.engines.sequential.lanes import Order, idle_lanes, one_lane
-from jaxbandit.experiment import Experiment
+from jaxbandit.studies.experiment import Experiment
 from jaxbandit.problem.families import FAMILIES
-from jaxbandit.problem.sequential import Choice
-from jaxbandit.replay import replay_trial
+from jaxbandit.core.view import Choice
+from jaxbandit.studies.replay import replay_trial
 from tests.checks import assert_error_probability
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*can never give")

@@ -11,7 +11,7 @@ import optax
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.algorithms.registry import make_algorithm
+from jaxbandit.studies.catalogue import make_algorithm
 from jaxbandit.cli.main import execute
 from jaxbandit.problem.families import Gaussian
 from jaxbandit.testing import check_algorithm

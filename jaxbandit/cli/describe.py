@@ -1,16 +1,13 @@
 """The commands that need no sampling: plan, weights and list."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from jaxbandit.cli import options as o
-from jaxbandit.cli.problem import read_bandit, takes
+from jaxbandit.cli.problem import Stated, read_problem, takes
 from jaxbandit.errors import InputError
-
-if TYPE_CHECKING:
-    from jaxbandit.problem.bandit import Bandit
 
 
 def plan(
@@ -27,22 +24,24 @@ def plan(
     """Show an elimination schedule and its exact cost."""
     from jaxbandit import values
     from jaxbandit.cli.printing import print_json, print_plan
-    from jaxbandit.experiment import check_deltas, check_epsilon
-    from jaxbandit.problem.algorithm import Setting
+    from jaxbandit.core.algorithm import Setting
+    from jaxbandit.core.proofs import guarantee_of
+    from jaxbandit.core.schedule import MAX_PLANNED_ARMS, Schedule, make_plan
     from jaxbandit.problem.families import make_family
-    from jaxbandit.problem.proofs import guarantee_of
-    from jaxbandit.problem.schedule import MAX_PLANNED_ARMS, Schedule, make_plan
+    from jaxbandit.studies.catalogue import make_algorithm
+    from jaxbandit.studies.experiment import check_deltas
+    from jaxbandit.studies.problem import check_epsilon
     from jaxbandit.theory.elimination_bounds import cost_bounds
 
-    schedule = o.read_algorithm(algorithm, settings)
+    schedule = make_algorithm(algorithm, o.read_settings(settings))
     if not isinstance(schedule, Schedule):
         raise InputError(
             f"{schedule.name} decides as it goes, so it has no plan: use `run`, or `weights` for its bound"
         )
     size = values.count("arms", arms, least=2, most=MAX_PLANNED_ARMS)
     cases = [
-        Setting(size, check_epsilon(epsilon), each, make_family(family or "bernoulli", sigma))
-        for each in check_deltas(o.split_deltas(delta))
+        Setting(size, check_epsilon(epsilon), each, make_family(family or "bernoulli").with_sigma(sigma))
+        for each in check_deltas(o.split(delta))
     ]
     for setting, planned in [(setting, make_plan(schedule, setting)) for setting in cases]:
         guarantee, bounds = guarantee_of(schedule, setting), cost_bounds(schedule, setting)
@@ -66,23 +65,22 @@ def plan(
         )
 
 
-@takes("bandit", read_bandit)
+@takes("stated", read_problem)
 def weights(
-    bandit: "Bandit",
-    epsilon: o.Epsilon = "0",
-    top: o.Top = "1",
+    stated: Stated,
     delta: Annotated[
         str | None, typer.Option("--delta", metavar="D,D,...", help="Also show the lower bound at each δ.")
     ] = None,
     json: o.Json = False,
 ) -> None:
     """Show the optimal proportions w*, T* and the lower bound."""
-    from jaxbandit.api import optimal_weights
     from jaxbandit.cli.printing import print_json, print_reading, print_weights
-    from jaxbandit.experiment import check_deltas, check_epsilon
+    from jaxbandit.studies.experiment import check_deltas
 
-    deltas = [] if delta is None else check_deltas(o.split_deltas(delta))
-    solved = optimal_weights(bandit, check_epsilon(epsilon), top)
+    for key in stated.options:
+        raise InputError(f"--set {key} is not an option of the family, the question or the model")
+    deltas = [] if delta is None else check_deltas(o.split(delta))
+    bandit, solved = stated.problem.bandit, stated.problem.solve()
     print_reading(bandit, json)
     if not json:
         print_weights(bandit, solved, deltas)
@@ -95,8 +93,8 @@ def weights(
 
 def list_algorithms(json: o.Json = False) -> None:
     """List the algorithms, their options and their guarantees."""
-    from jaxbandit.algorithms.registry import catalogue
     from jaxbandit.cli.printing import print_catalogue, print_json
+    from jaxbandit.studies.catalogue import catalogue
 
     if json:
         for entry in catalogue():

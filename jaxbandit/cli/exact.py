@@ -9,20 +9,20 @@ from jaxbandit.reports.text import set_answer, verdict_text
 from jaxbandit.values import format_count
 
 if TYPE_CHECKING:
-    from jaxbandit.exact import ExactResult
-    from jaxbandit.experiment import Experiment
+    from jaxbandit.studies.exact_error import ExactResult
+    from jaxbandit.studies.experiment import Experiment
 
 
-@takes("experiment", read_experiment, without=("top", "budget", "seed", "engine", "method"))
+@takes("experiment", read_experiment, without=("top", "question", "seed", "engine", "method"))
 def exact(experiment: "Experiment", delta: o.Deltas, json: o.Json = False) -> None:
     """Compute the error probability and the mean cost without sampling.
 
     For a schedule on one good arm among equal Bernoulli or Gaussian arms, and for uniform on two Bernoulli arms.
     """
     from jaxbandit.cli.printing import print_json, print_reading, print_table
-    from jaxbandit.exact import solve_exactly
+    from jaxbandit.studies.exact_error import solve_exactly
 
-    results = [solve_exactly(experiment, each) for each in experiment.deltas(o.split_deltas(delta))]
+    results = [solve_exactly(experiment, each) for each in experiment.criteria(o.split(delta))]
     print_reading(experiment.bandit, json)
     if json:
         for result in results:

@@ -4,14 +4,14 @@ import gc
 import os
 import sys
 import warnings
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
-from jaxbandit import cache
 from jaxbandit.cli import describe, exact, search, sweeps, trials
 from jaxbandit.cli.options import Exit
-from jaxbandit.cli.streams import OutputLost, guarded_streams, tell
+from jaxbandit.cli.streams import OutputLost, guarded_streams, say, tell
+from jaxbandit.engines.runtime import cache
 from jaxbandit.errors import InputError
 
 app = typer.Typer(
@@ -32,6 +32,29 @@ app.command()(search.search)
 app.command()(describe.plan)
 app.command()(describe.weights)
 app.command("list")(describe.list_algorithms)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        from jaxbandit.engines.runtime.devices import describe, find_workers
+
+        workers = find_workers()
+        found = (
+            f"cpu, {len(workers)} core{'s' * (len(workers) > 1)}" if workers[0].platform == "cpu" else describe(workers)
+        )
+        say(f"jaxbandit {version('jaxbandit')}, jax {version('jax')}, jaxlib {version('jaxlib')}; devices: {found}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the versions and devices.")
+    ] = False,
+) -> None: ...
+
 
 # Typer exports only this subclass of the usage error of its parser.
 _UsageError: Any = typer.BadParameter.__mro__[1]

@@ -1,14 +1,11 @@
 """The options that commands share. They arrive as text, and the library checks them."""
 
 from enum import IntEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from jaxbandit.errors import InputError
-
-if TYPE_CHECKING:
-    from jaxbandit.problem.algorithm import Algorithm
 
 
 class Exit(IntEnum):
@@ -22,7 +19,10 @@ class Exit(IntEnum):
 
 AlgorithmName = Annotated[str, Argument(metavar="ALGORITHM", help="A name from `jaxbandit list`, or FILE.py:NAME.")]
 Settings = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="An option of the algorithm; repeatable.")
+    list[str] | None,
+    Option(
+        "--set", metavar="KEY=VALUE", help="An option of the algorithm, or as in threshold.c=2 of a part; repeatable."
+    ),
 ]
 Means = Annotated[
     str | None, Option("--means", metavar="M,M,...", help="The arms' means, or a pasted vector; 0.5x9 repeats one.")
@@ -42,13 +42,20 @@ CountsFile = Annotated[
     str | None, Option("--counts-file", metavar="FILE", help="Arms on [0, 1], from counts such as star ratings.")
 ]
 Family = Annotated[
-    str | None, Option("--family", metavar="NAME", help="bernoulli (the default), gaussian, poisson or exponential.")
+    str | None,
+    Option("--family", metavar="NAME", help="bernoulli (the default), gaussian, poisson, exponential or FILE.py:NAME."),
 ]
+Question = Annotated[str | None, Option("--question", metavar="FILE.py:NAME", help="A question of your own.")]
+Assume = Annotated[
+    str | None,
+    Option("--assume", metavar="NAME", help="What the rule is told: a family or FILE.py:NAME.  [default: the truth]"),
+]
+AssumeSigma = Annotated[str | None, Option("--assume-sigma", metavar="S", help="The σ that the rule is told.")]
 Sigma = Annotated[str | None, Option("--sigma", metavar="S", help="Standard deviation of Gaussian arms.  [default: 1]")]
 Deltas = Annotated[str | None, Option("--delta", metavar="D,D,...", help="One risk level δ, or several.")]
 Epsilon = Annotated[str, Option("--epsilon", metavar="E", help="An arm within ε of the best is a right answer.")]
 Top = Annotated[str, Option("--top", metavar="M", help="Identify the M best arms.")]
-Budget = Annotated[str | None, Option("--budget", metavar="N", help="Spend a fixed number of pulls, with no δ.")]
+Budget = Annotated[str | None, Option("--budget", metavar="N,N,...", help="Spend a fixed number of pulls, with no δ.")]
 Method = Annotated[
     str, Option("--method", metavar="monte-carlo|importance", help="importance estimates very rare errors.")
 ]
@@ -69,17 +76,15 @@ BatchSize = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line, and nothing else.")]
 
 
-def read_algorithm(name: str, settings: list[str] | None) -> "Algorithm":
-    from jaxbandit.algorithms.registry import make_algorithm
-
+def read_settings(settings: list[str] | None) -> dict[str, str]:
     options = {}
     for setting in settings or []:
         key, equals, value = setting.partition("=")
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, as in threshold=heuristic, not {setting!r}")
         options[key.strip()] = value.strip()
-    return make_algorithm(name, options)
+    return options
 
 
-def split_deltas(text: str | None) -> list[str] | None:
+def split(text: str | None) -> list[str] | None:
     return None if text is None else [part.strip() for part in text.rstrip(", ").split(",")]

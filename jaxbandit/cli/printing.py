@@ -12,17 +12,17 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.cli.streams import as_shown, say, tell
-from jaxbandit.experiment import Experiment
-from jaxbandit.problem.algorithm import Algorithm, Guarantee, Setting
-from jaxbandit.problem.bandit import Bandit
-from jaxbandit.problem.bound import Bound
-from jaxbandit.problem.families import Family, Gaussian
-from jaxbandit.problem.schedule import Plan
-from jaxbandit.replay import Replay
-from jaxbandit.reports.text import PLAUSIBLE, option_text, options_text, set_answer
-from jaxbandit.result import Result
+from jaxbandit.core.algorithm import Algorithm, Criterion, Setting
+from jaxbandit.core.guarantee import Bound, Guarantee
+from jaxbandit.core.schedule import Plan
+from jaxbandit.custom.description import labelled, option_text
+from jaxbandit.reports.text import PLAUSIBLE, set_answer
 from jaxbandit.stats.weighted import FEWEST_EFFECTIVE_TRIALS
+from jaxbandit.studies.experiment import Experiment
+from jaxbandit.studies.replay import Replay
+from jaxbandit.studies.result import Result
 from jaxbandit.theory.sequential_bounds import OptimalWeights
 from jaxbandit.values import format_count
 
@@ -48,7 +48,8 @@ def print_results(experiment: Experiment, results: Sequence[Result]) -> None:
         rows = _verdict_rows(result) + _error_rows(result)
         if result.censored:
             reached = " to ".join(f"{100 * each:.6g}%" for each in result.censored_confidence or [])
-            capped = f"{result.censored:,} trials reached the cap of {experiment.max_pulls:,} pulls"
+            cap = experiment.cap(Criterion(result.delta, result.budget))
+            capped = f"{result.censored:,} trials reached the cap of {cap:,} pulls"
             rows.append(("censored", capped + (reached and f", at a confidence of {reached}")))
         if result.mean_pulls is not None:
             rows.append(("mean pulls", _mean_pulls(result)))
@@ -73,7 +74,7 @@ def _verdict_rows(result: Result) -> list[tuple[str, str | Text]]:
     if result.verdict is None:
         return [("budget", f"{result.budget:,} pulls")]
     verdict = Text.assemble((result.verdict, _VERDICT_STYLES.get(result.verdict, "bold")), _why(result))
-    return [("δ", f"{result.delta:g}"), ("verdict", verdict), *_answer_rows(result.answer_size, result.top)]
+    return [("δ", f"{result.delta:g}"), ("verdict", verdict), *_answer_rows(result.answer_size, result.top or 1)]
 
 
 def _answer_rows(size: int | None, top: int = 1) -> list[tuple[str, str]]:
@@ -111,10 +112,8 @@ def _cap_counts(result: Result) -> bool:
 
 def print_plan(schedule: Algorithm, setting: Setting, plan: Plan, guarantee: Guarantee, bounds: list[Bound]) -> None:
     console = _console()
-    arms = f"{format_count(setting.arms)} {_family(setting.family)} arms"
-    console.print(
-        as_shown(f"{_label(schedule.name, schedule.options)} on {arms}, ε = {setting.epsilon:g}, δ = {setting.delta:g}")
-    )
+    arms = f"{format_count(setting.arms)} {setting.family.label} arms"
+    console.print(as_shown(f"{schedule.label} on {arms}, ε = {setting.epsilon:g}, δ = {setting.delta:g}"))
     rows = [
         (number, step.arms, step.random_set, step.pulls, step.keep, step.arms * step.pulls)
         for number, step in enumerate(plan.rounds, 1)
@@ -155,13 +154,13 @@ def print_catalogue(entries: Sequence[Mapping[str, Any]]) -> None:
             (name if about["default"] is None else f"{name}={option_text(about['default'])}", about["help"])
             for name, about in entry["options"].items()
         ]
-        console.print(_facts([("guarantee", entry["guarantee"]), *options]))
+        console.print(_facts([("for", entry["scope"]), ("guarantee", entry["guarantee"]), *options]))
         console.print()
 
 
 def print_replay(experiment: Experiment, replay: Replay) -> None:
     console = _console()
-    level = f" at δ = {replay.delta:g}" if replay.delta else ""
+    level = f" at {Criterion(replay.delta, replay.budget)}"
     console.print(as_shown(f"trial {replay.trial}{level} of {_title(experiment)}"))
     if replay.steps:
         leaders = sorted(np.argsort(replay.steps[-1].counts, kind="stable")[-_SHOWN_ARMS:].tolist())
@@ -179,14 +178,12 @@ def print_replay(experiment: Experiment, replay: Replay) -> None:
         console.print(_table(header, [(number, *step) for number, step in enumerate(replay.rounds, 1)]))
     if replay.censored:
         console.print(f"Censored at the cap of {replay.pulls:,} pulls.")
-    else:
-        judged = "worst" if experiment.top > 1 else "best"
-        arm = experiment.bandit.name_of(replay.arm or 0)
-        answer = arm if replay.answer_size == 1 else f"a set whose {judged} is {arm}"
-        say(
-            f"Answered {answer} (true mean {replay.mean!r}) after {format_count(replay.pulls)} pulls: "
-            f"{'wrong' if replay.wrong else 'right'}."
-        )
+        return
+    answer = str(replay.answer)
+    if replay.arm is not None:
+        judged = "" if replay.answer_size == 1 else f"a set whose {'worst' if replay.steps else 'best'} is "
+        answer = f"{judged}{experiment.bandit.name_of(replay.arm)} (true mean {replay.mean!r})"
+    say(f"Answered {answer} after {format_count(replay.pulls)} pulls: {'wrong' if replay.wrong else 'right'}.")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -223,19 +220,11 @@ def _cell(value: object) -> str:
 
 
 def _title(experiment: Experiment) -> str:
-    bandit = experiment.bandit
-    slack = f", ε = {experiment.epsilon:g}" if experiment.epsilon else ""
-    slack += f", top {experiment.top}" if experiment.top > 1 else ""
-    arms = f"{format_count(bandit.arms)} {_family(bandit.family)} arms {bandit.describe()}"
-    return f"{_label(experiment.algorithm.name, experiment.options)} on {arms}{slack}, seed {experiment.seed}"
-
-
-def _label(name: str, options: dict[str, Any]) -> str:
-    return f"{name} ({shown})" if (shown := options_text(options)) else name
-
-
-def _family(family: Family) -> str:
-    return f"{family.name} (σ = {family.sigma:g})" if isinstance(family, Gaussian) else family.name
+    bandit, problem = experiment.bandit, experiment.problem
+    facts = [f"{format_count(bandit.arms)} {bandit.rewards.label} arms {bandit.describe()}"]
+    facts += [f"ε = {problem.epsilon:g}"] * bool(problem.epsilon) + [f"top {problem.top}"] * ((problem.top or 1) > 1)
+    facts += [f"{key} {part.label}" for key, part in problem.departures.items()]
+    return f"{labelled(experiment.algorithm.name, experiment.options)} on {', '.join(facts)}, seed {experiment.seed}"
 
 
 def _why(result: Result) -> str:
@@ -245,7 +234,9 @@ def _why(result: Result) -> str:
         return f": {PLAUSIBLE}"
     if result.verdict == "inconclusive":
         return f": {_doubt(result)}"
-    subject = f" for a set of {format_count(size)} arms" if (size := result.answer_size or 1) > result.top else ""
+    subject = (
+        f" for a set of {format_count(size)} arms" if (size := result.answer_size or 1) > (result.top or 1) else ""
+    )
     return f"{subject} on this bandit" + ("" if result.exact_error is None else ", by the exact error")
 
 

@@ -3,14 +3,22 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jaxbandit.cli import options as o
 from jaxbandit.errors import InputError
 
 if TYPE_CHECKING:
-    from jaxbandit.experiment import Experiment
-    from jaxbandit.problem.bandit import Bandit
+    from jaxbandit.custom.user_files import UserFiles
+    from jaxbandit.studies.experiment import Experiment
+    from jaxbandit.studies.problem import Problem
+
+
+class Stated(NamedTuple):
+    problem: "Problem"
+    options: dict[str, str]
+    """Those of `--set` that are left for the algorithm."""
+    files: "UserFiles"
 
 
 def takes(name: str, reader: Callable[..., Any], without: tuple[str, ...] = ()) -> Callable[..., Any]:
@@ -34,7 +42,7 @@ def takes(name: str, reader: Callable[..., Any], without: tuple[str, ...] = ()) 
     return decorate
 
 
-def read_bandit(
+def read_problem(
     means: o.Means = None,
     means_file: o.MeansFile = None,
     column: o.Column = None,
@@ -43,9 +51,22 @@ def read_bandit(
     outcomes: o.Outcomes = None,
     family: o.Family = None,
     sigma: o.Sigma = None,
-) -> "Bandit":
-    from jaxbandit.problem import reading
-    from jaxbandit.problem.bandit import Bandit
+    assume: o.Assume = None,
+    assume_sigma: o.AssumeSigma = None,
+    epsilon: o.Epsilon = "0",
+    top: o.Top = "1",
+    question: o.Question = None,
+    settings: o.Settings = None,
+) -> Stated:
+    from jaxbandit.bandits import reading
+    from jaxbandit.bandits.bandit import Bandit, make_rewards
+    from jaxbandit.custom.user_files import UserFiles
+    from jaxbandit.studies.problem import Problem, make_model, make_question
+
+    options, files = o.read_settings(settings), UserFiles()
+
+    def options_of(part: str) -> dict[str, str]:
+        return {key.partition(".")[2]: options.pop(key) for key in list(options) if key.startswith(f"{part}.")}
 
     sources = {"--means": means, "--means-file": means_file, "--counts-file": counts_file}
     given = [option for option, value in sources.items() if value is not None]
@@ -60,31 +81,33 @@ def read_bandit(
     ):
         if value is not None and sources[needs] is None:
             raise InputError(f"{option} {value} goes with {needs}, not with {given[0]}")
-    if means_file is not None:
-        return reading.read_bandit(means_file, column, out_of, family or "bernoulli", sigma)
     if counts_file is None:
-        return Bandit(means or "", family or "bernoulli", sigma)
-    bandit = reading.read_counts(counts_file, outcomes)
-    if sigma or (family and family.lower() != bandit.family.name):
-        raise InputError("a counts file gives each arm's whole distribution: leave out --family and --sigma")
-    return bandit
+        rewards = make_rewards(family or "bernoulli", sigma, options_of("family"), files)
+        bandit = (
+            Bandit(means or "", rewards)
+            if means_file is None
+            else reading.read_bandit(means_file, column, out_of, rewards)
+        )
+    else:
+        bandit = reading.read_counts(counts_file, outcomes)
+        if sigma or (family and family.lower() != bandit.rewards.name):
+            raise InputError("a counts file gives each arm's whole distribution: leave out --family and --sigma")
+    asked = None if question is None else make_question(question, options_of("question"), files)
+    model = make_model(bandit.rewards, assume, assume_sigma, options_of("assume"), files)
+    return Stated(Problem.checked(bandit, epsilon, top, asked, model), options, files)
 
 
-@takes("bandit", read_bandit)
+@takes("stated", read_problem)
 def read_experiment(
-    bandit: "Bandit",
+    stated: Stated,
     algorithm: o.AlgorithmName,
-    settings: o.Settings = None,
-    epsilon: o.Epsilon = "0",
-    top: o.Top = "1",
-    budget: o.Budget = None,
     max_pulls: o.MaxPulls = None,
     seed: o.Seed = "0",
     engine: o.Engine = "auto",
     method: o.Method = "monte-carlo",
     backend: o.Backend = "auto",
 ) -> "Experiment":
-    from jaxbandit.experiment import Experiment
+    from jaxbandit.studies.catalogue import make_algorithm, make_experiment
 
-    rule = o.read_algorithm(algorithm, settings)
-    return Experiment.checked(rule, bandit, epsilon, seed, max_pulls, engine, method, top, budget, backend)
+    how: dict[str, Any] = {"seed": seed, "max_pulls": max_pulls, "engine": engine, "method": method, "backend": backend}
+    return make_experiment(make_algorithm(algorithm, stated.options, stated.files), stated.problem, **how)

@@ -36,7 +36,8 @@ def search(
     """
     from jaxbandit.cli.printing import print_json, print_results
     from jaxbandit.cli.progress import progress_bar
-    from jaxbandit.search import Search
+    from jaxbandit.studies.catalogue import make_algorithm
+    from jaxbandit.studies.search import Search
 
     problem = {"family": family, "sigma": sigma, "epsilon": epsilon, "seed": seed, "max_pulls": max_pulls}
     judging = {"confidence": confidence, "device": device, "backend": backend}
@@ -48,7 +49,7 @@ def search(
         "max_trials": max_trials,
     }
     given = {key: value for key, value in (problem | judging).items() if value is not None}
-    searching = Search(o.read_algorithm(algorithm, settings), arms, delta, **given, **effort)
+    searching = Search(make_algorithm(algorithm, o.read_settings(settings)), arms, delta, **given, **effort)
 
     def show() -> None:
         found = searching.finding()

@@ -9,8 +9,8 @@ from jaxbandit.cli.problem import read_experiment, takes
 from jaxbandit.cli.streams import tell
 
 if TYPE_CHECKING:
-    from jaxbandit.experiment import Experiment
-    from jaxbandit.result import Result
+    from jaxbandit.studies.experiment import Experiment
+    from jaxbandit.studies.result import Result
 
 _EVERY_STEP_UNTIL = 24
 
@@ -19,6 +19,7 @@ _EVERY_STEP_UNTIL = 24
 def run(
     experiment: "Experiment",
     delta: o.Deltas = None,
+    budget: o.Budget = None,
     trials: Annotated[str, typer.Option("--trials", metavar="N", help="How many trials to run.")] = "10000",
     confidence: o.Confidence = "0.99",
     device: o.Device = "auto",
@@ -26,22 +27,15 @@ def run(
     json: o.Json = False,
 ) -> None:
     """Run a fixed number of trials, and judge δ and the cost."""
-    _watch(
-        experiment,
-        delta,
-        trials,
-        json,
-        until_verdict=False,
-        confidence=confidence,
-        device=device,
-        batch_size=batch_size,
-    )
+    how = {"budget": o.split(budget), "confidence": confidence, "device": device, "batch_size": batch_size}
+    _watch(experiment, delta, trials, json, until_verdict=False, **how)
 
 
 @takes("experiment", read_experiment)
 def verify(
     experiment: "Experiment",
     delta: o.Deltas = None,
+    budget: o.Budget = None,
     max_trials: o.MaxTrials = "1e7",
     confidence: o.Confidence = "0.99",
     device: o.Device = "auto",
@@ -53,16 +47,8 @@ def verify(
     The others are inconclusive, vacuous and plausible. The last comes from --method importance: an estimate is under
     δ, and no rigorous bound is.
     """
-    results = _watch(
-        experiment,
-        delta,
-        max_trials,
-        json,
-        until_verdict=True,
-        confidence=confidence,
-        device=device,
-        batch_size=batch_size,
-    )
+    how = {"budget": o.split(budget), "confidence": confidence, "device": device, "batch_size": batch_size}
+    results = _watch(experiment, delta, max_trials, json, until_verdict=True, **how)
     verdicts = {result.verdict for result in results}
     if verdicts != {"holds"}:
         raise typer.Exit(o.Exit.VIOLATED if "violated" in verdicts else o.Exit.NO_VERDICT)
@@ -73,6 +59,7 @@ def replay(
     experiment: "Experiment",
     trial: Annotated[str, typer.Option("--trial", metavar="I", help="The trial's number, from 0.")],
     delta: o.Deltas = None,
+    budget: o.Budget = None,
     every: Annotated[
         str | None, typer.Option("--every", metavar="N", help="Show every Nth pull.  [default: ever sparser]")
     ] = None,
@@ -82,16 +69,16 @@ def replay(
     """Show one trial of a run again, step by step. Give the same options as to the run."""
     from jaxbandit import values
     from jaxbandit.cli.printing import print_json, print_reading, print_replay
-    from jaxbandit.replay import replay_trial
+    from jaxbandit.engines.runtime.devices import find_workers
 
     stride = None if every is None else values.count("every", every)
 
     def next_stop(pulls: int) -> int:
         return pulls + (stride or (1 if pulls < _EVERY_STEP_UNTIL else pulls // 4))
 
-    replays = [
-        replay_trial(experiment, each, trial, device, next_stop) for each in experiment.deltas(o.split_deltas(delta))
-    ]
+    number, worker = values.count("trial", trial, least=0), find_workers(device)[0]
+    criteria = experiment.criteria(o.split(delta), o.split(budget))
+    replays = [experiment.replay(each, number, worker, next_stop) for each in criteria]
     print_reading(experiment.bandit, json)
     for found in replays:
         if json:
@@ -104,9 +91,9 @@ def _watch(experiment: "Experiment", delta: str | None, trials: str, json: bool,
     """Run with a progress bar and print the results, also those so far on Ctrl-C."""
     from jaxbandit.cli.printing import print_json, print_reading, print_results
     from jaxbandit.cli.progress import progress_bar
-    from jaxbandit.simulation import Simulation
+    from jaxbandit.studies.simulation import Simulation
 
-    simulation = Simulation(experiment, o.split_deltas(delta), trials, **how)
+    simulation = Simulation(experiment, o.split(delta), trials, **how)
     print_reading(experiment.bandit, json)
 
     def show(results: list["Result"]) -> list["Result"]:

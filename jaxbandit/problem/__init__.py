@@ -1,5 +1,5 @@
-"""Reward families, bandits, what counts as a right answer, and the algorithm protocols."""
+"""The mathematics that problems are stated in: families of distributions, and exact numbers."""
 
-from jaxbandit.provenance import seal
+from jaxbandit.custom.provenance import seal
 
 seal(__name__)

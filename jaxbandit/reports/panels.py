@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jaxbandit.reports.rows import Row
-from jaxbandit.reports.table import family_of, grouped
+from jaxbandit.reports.table import grouped, part_of
 from jaxbandit.reports.text import printable
+from jaxbandit.sweeps.records import Cell
 from jaxbandit.values import format_count
 
 Axis = Literal["arms", "delta"]
@@ -19,12 +20,12 @@ class Panel:
     @property
     def title(self) -> str:
         cell, first = self.rows[0].cell, self.rows[0].result
-        facts = [family_of(cell)]
+        facts = [printable(part) for part in _parts(cell) if part]
         if len({row.result.arms for row in self.rows}) == 1:
             facts.append(f"n = {format_count(first.arms)}")
         if first.epsilon:
             facts.append(f"ε = {first.epsilon:g}")
-        if first.top > 1:
+        if (first.top or 1) > 1:
             facts.append(f"top {first.top}")
         if len({row.cell.delta for row in self.rows}) == 1:
             facts.append(f"δ = {cell.delta:g}")
@@ -80,5 +81,10 @@ def extreme_deltas(rows: Iterable[Row]) -> list[Row]:
     return kept
 
 
+def _parts(cell: Cell) -> tuple[str, ...]:
+    assumed = part_of("assume", cell)
+    return part_of("family", cell), assumed and f"taken for {assumed}", part_of("question", cell)
+
+
 def _problem(row: Row) -> Hashable:
-    return row.cell.labels["instance"], family_of(row.cell), row.result.epsilon, row.result.top
+    return row.cell.labels["instance"], _parts(row.cell), row.result.epsilon, row.result.top

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from jaxbandit.core.guarantee import Bound
 from jaxbandit.errors import InputError, unknown_name
-from jaxbandit.problem.bound import Bound
-from jaxbandit.result import Result, findings
 from jaxbandit.stats.tally import BINS_PER_OCTAVE, Tally
+from jaxbandit.studies.result import Result, findings
 from jaxbandit.sweeps.records import Cell, Span, StoredBlock, chain, reach
 from jaxbandit.sweeps.store import read_store
 

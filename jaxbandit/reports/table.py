@@ -3,10 +3,12 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from typing import TypeVar
 
+from jaxbandit.custom.description import labelled, options_text
 from jaxbandit.reports.rows import Row
-from jaxbandit.reports.text import PLAUSIBLE, options_text, set_answer, verdict_text
+from jaxbandit.reports.text import PLAUSIBLE, set_answer, verdict_text
 from jaxbandit.stats.weighted import FEWEST_EFFECTIVE_TRIALS
 from jaxbandit.sweeps.estimate import Estimate
 from jaxbandit.sweeps.records import Cell
@@ -17,15 +19,18 @@ Table = tuple[list[str], list[list[str]]]
 """A header and its rows."""
 
 
-def family_of(cell: Cell) -> str:
-    family = cell.identity["family"]
-    return family["name"] + (f" (σ = {family['sigma']:g})" if "sigma" in family else "")
+def part_of(key: str, cell: Cell) -> str:
+    """The family, the question or the model, with its options. A user's own goes by its file."""
+    options = dict(cell.identity.get(key, {"name": ""}))
+    name = options.pop("name")
+    # A table's outcomes belong to the instance.
+    return labelled(cell.labels.get(key, name), options if key in cell.labels or "support" not in options else {})
 
 
 _NAMING: dict[str, Callable[[Cell], str]] = {
     "algorithm": lambda cell: cell.labels["algorithm"],
     "instance": lambda cell: cell.labels["instance"],
-    "family": family_of,
+    **{key: partial(part_of, key) for key in ("family", "question", "assume")},
     "arms": lambda cell: format_count(cell.facts["result"]["arms"]),
     "ε": lambda cell: f"{cell.identity['epsilon']:g}",
     "top": lambda cell: str(cell.identity.get("top", "")),

@@ -24,25 +24,6 @@ def printable_json(value: Any) -> str:
     return _UNPRINTABLE.sub(lambda found: json.dumps(found[0])[1:-1], json.dumps(value, ensure_ascii=False))
 
 
-def option_text(value: Any) -> str:
-    """
-    >>> option_text({"name": "scaled", "scale": 3.0, "steps": [1, {"on": True}]})
-    'scaled(scale=3.0, steps=[1, {on=true}])'
-    """
-    if isinstance(value, list):
-        return f"[{', '.join(map(option_text, value))}]"
-    if isinstance(value, dict):
-        if not isinstance(name := value.get("name"), str):
-            return f"{{{options_text(value)}}}"
-        rest = options_text({key: each for key, each in value.items() if key != "name"})
-        return f"{name}({rest})" if rest else name
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def options_text(options: dict[str, Any]) -> str:
-    return ", ".join(f"{key}={option_text(value)}" for key, value in options.items() if value is not None)
-
-
 def shortened(text: str, length: int) -> str:
     """Keeps both ends, as the end of a label tells it from its namesakes.
 

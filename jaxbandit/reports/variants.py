@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from jaxbandit.custom.description import option_text
 from jaxbandit.reports.rows import Row
-from jaxbandit.reports.text import option_text
 from jaxbandit.sweeps.records import Cell
 
 _DIGEST_DIGITS = 8

@@ -2,15 +2,13 @@
 
 import bisect
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from jaxbandit.stats.intervals import clopper_pearson, confidence_sequence
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.weighted import WeightSum
 
 Verdict = Literal["holds", "plausible", "violated", "inconclusive", "vacuous"]
-NO_DELTA = 1.0
-"""The δ of a run on a fixed budget. No user can give it."""
 _FIRST_CHECKPOINT = 256
 # `verify` takes `plausible` for an answer after this many trials, unless `holds` could come within the next number.
 _PLAUSIBLE_TRIALS, _HOLDS_IN_REACH = 10_000, 1_000_000
@@ -40,7 +38,8 @@ class Chances(NamedTuple):
 
 @dataclass(frozen=True)
 class Judge:
-    delta: float
+    delta: Any
+    """None on a budget."""
     risk: float
     """1 − confidence."""
     anytime: bool
@@ -55,8 +54,8 @@ class Judge:
         if self.exact:
             return self.exact.interval
         if weighted := tally.weighted:
-            low = weighted.errors.rigorous_interval(tally.trials, self.risk, self.delta)[0]
-            high = weighted.errors_or_censored.rigorous_interval(tally.trials, self.risk, self.delta)[1]
+            low = weighted.errors.rigorous_interval(tally.trials, self.risk, self.delta or 1)[0]
+            high = weighted.errors_or_censored.rigorous_interval(tally.trials, self.risk, self.delta or 1)[1]
             return Interval(low, high, "bounded-weights")
         low, high = self._ends(tally.errors, tally.trials)
         if tally.censored:
@@ -74,7 +73,7 @@ class Judge:
 
     def verdict(self, tally: Tally) -> Verdict | None:
         """None on a fixed budget, where there is no δ to judge."""
-        if self.delta == NO_DELTA:
+        if self.delta is None:
             return None
         if self.vacuous:
             return "vacuous"
@@ -85,6 +84,9 @@ class Judge:
             return "violated"
         estimate = None if self.exact else self.estimate_interval(tally)
         return "plausible" if estimate and estimate[1] <= self.delta else "inconclusive"
+
+    def next_look(self, trials: int, limit: int) -> int:
+        return min(next_checkpoint(trials), limit) if self.anytime else limit
 
     def is_settled(self, tally: Tally) -> bool:
         """Whether `verify` may stop: more trials could not give a firmer verdict, or only very many."""
@@ -104,7 +106,7 @@ class Judge:
 
     def _ends(self, errors: int, trials: int) -> tuple[float, float]:
         if self.anytime:
-            return confidence_sequence(errors, trials, self.risk, self.delta)
+            return confidence_sequence(errors, trials, self.risk, self.delta or 1)
         return clopper_pearson(errors, trials, self.risk)
 
 

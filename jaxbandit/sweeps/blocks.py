@@ -7,9 +7,9 @@ from contextlib import closing
 from functools import cache
 from importlib.metadata import version
 
-from jaxbandit.engines.compiler import Compiler
-from jaxbandit.engines.devices import describe, find_workers
-from jaxbandit.engines.pool import Job, Page, stream
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.devices import describe, find_workers
+from jaxbandit.engines.runtime.pool import Job, Page, stream
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import next_checkpoint
 from jaxbandit.sweeps.records import StoredBlock

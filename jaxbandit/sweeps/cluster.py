@@ -10,9 +10,10 @@ from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from typing import Any
 
-from jaxbandit.engines.devices import find_workers
+from jaxbandit.core.algorithm import Criterion
+from jaxbandit.engines.runtime.devices import find_workers
 from jaxbandit.errors import InputError
-from jaxbandit.experiment import Experiment
+from jaxbandit.studies.experiment import Experiment
 from jaxbandit.sweeps.blocks import Slice, run_blocks
 from jaxbandit.sweeps.identity import job_for
 from jaxbandit.sweeps.ledger import Ledger, Stretch
@@ -36,7 +37,7 @@ def unpack(pickled: bytes) -> Experiment:
 
 def run_task(
     experiment: Experiment,
-    deltas: list[float],
+    criteria: list[Criterion],
     cells: list[str],
     trials: range,
     *,
@@ -45,7 +46,7 @@ def run_task(
     looks: bool,
 ) -> list[Slice]:
     """On a worker. A pilot runs only the first of `trials`: enough to fill the worker's devices twice."""
-    job, workers = job_for(experiment, deltas, cells), find_workers(device)
+    job, workers = job_for(experiment, criteria, cells), find_workers(device)
     if pilot:
         trials = trials[: 2 * len(workers) * job.width(workers[0], len(trials))]
     return list(run_blocks(job, trials, device, looks))
@@ -69,7 +70,7 @@ def _pack(stretch: Stretch) -> bytes:
         _Pickler(file := io.BytesIO()).dump(stretch.recipe)
     except Exception as error:
         raise InputError(
-            f"{stretch.recipe.algorithm.reference} cannot be sent to a Dask worker ({error}): "
+            f"{stretch.recipe.algorithm.reference} or its problem cannot be sent to a Dask worker ({error}): "
             "make that object inside the method that uses it"
         ) from error
     return file.getvalue()
@@ -132,7 +133,7 @@ class _Flight:
 
     def _submit(self, trials: range) -> Any:
         how = {"pilot": not self._pilot_size, "device": self._device, "looks": self.stretch.until_verdict}
-        work = (self._experiment, self.stretch.deltas, self.stretch.cells, trials)
+        work = (self._experiment, self.stretch.criteria, self.stretch.cells, trials)
         future = self._client.submit(run_task, *work, **how, pure=False)
         future.add_done_callback(lambda _: self._news.set())
         return future

@@ -7,17 +7,17 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from jaxbandit.engines.batches import BatchJob
-from jaxbandit.engines.devices import find_workers
+from jaxbandit.core.algorithm import Criterion
+from jaxbandit.engines.elimination.job import BatchJob
 from jaxbandit.engines.elimination.ranking import Levels
-from jaxbandit.engines.sequential.job import SequentialJob
-from jaxbandit.experiment import Experiment
-from jaxbandit.simulation import MAX_TRIALS
+from jaxbandit.engines.runtime.devices import find_workers
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Judge, next_checkpoint
 from jaxbandit.stats.weighted import WeightedTally, WeightSum
+from jaxbandit.studies.experiment import Experiment
+from jaxbandit.studies.rule_experiment import RuleExperiment
+from jaxbandit.studies.simulation import MAX_TRIALS
 from jaxbandit.sweeps.plan import PlannedCell, by_shared_trials
-from jaxbandit.theory.sequential_bounds import has_no_answer
 
 # Seconds on one CPU core: an arm of a sequential step, an arm of a round, and a distinct mean of a round.
 _STEP_SECONDS, _ARM_SECONDS, _LEVEL_SECONDS = 1e-8, 6e-8, 1e-6
@@ -56,14 +56,16 @@ def estimate_sweep(cells: Sequence[PlannedCell]) -> list[Estimate]:
 
 def _estimate_group(group: Sequence[PlannedCell]) -> Iterator[Estimate]:
     experiment, cores = group[0].recipe.experiment(), find_workers("cpu")
-    job = experiment.job([planned.cell.delta for planned in group])
+    job = experiment.job([planned.cell.criterion for planned in group])
     trials = max(map(_expected_trials, group))
     workers = max(1, min(len(cores), job.most_workers(cores[0])))
     if isinstance(job, BatchJob):
         trial_seconds, trial_bytes = _schedule_seconds(experiment, job), job.source.bytes_per_trial
     else:
-        plain = experiment.sequential_job([planned.cell.delta for planned in group])
-        trial_seconds, trial_bytes = _rule_seconds(experiment, plain), _LANE_ARM_BYTES * experiment.bandit.arms
+        trial_seconds, trial_bytes = (
+            _rule_seconds(experiment, group[-1].cell.criterion),
+            _LANE_ARM_BYTES * experiment.bandit.arms,
+        )
     working = workers * job.width(cores[0], trials) * trial_bytes + _RUN_BYTES * len(experiment.bandit.levels)
     for planned in group:
         judge, seconds = planned.cell.judge, trials * trial_seconds / workers / len(group)
@@ -104,13 +106,16 @@ def _schedule_seconds(experiment: Experiment, job: BatchJob) -> float:
     return _ARM_SECONDS * sum(step.arms for step in rounds)
 
 
-def _rule_seconds(experiment: Experiment, job: SequentialJob) -> float:
+def _rule_seconds(experiment: RuleExperiment, criterion: Criterion) -> float:
     """A rule stops near t = T*·β(t, δ), and β is about its level plus log t."""
-    pulls, means = float(job.inputs.max_pulls), job.inputs.means
-    gaps = abs(means - experiment.bandit.ranked_mean(experiment.top)) + experiment.epsilon
-    if not experiment.budget and not has_no_answer(experiment.bandit, experiment.epsilon, experiment.top):
+    problem, bandit, pulls = experiment.problem, experiment.bandit, float(experiment.cap(criterion))
+    if criterion.delta and not problem.tie:
         # Where there is no T*, the sum of 1/gap² is of its size.
-        solved = experiment.optimal_weights
-        time = max(solved.characteristic_time if solved else sum(gaps[gaps > 0] ** -2), experiment.bandit.arms)
-        pulls = min(pulls, time * (max(0.0, job.levels[-1]) + math.log(time)))
-    return _STEP_SECONDS * experiment.bandit.arms * pulls
+        solved, gaps = (
+            problem.optimal_weights,
+            abs(bandit.means - bandit.ranked_mean(problem.top or 1)) + problem.epsilon,
+        )
+        time = max(solved.characteristic_time if solved else sum(gaps[gaps > 0] ** -2), bandit.arms)
+        level = experiment.algorithm.checked_level(problem.setting(criterion))
+        pulls = min(pulls, time * (max(0.0, level) + math.log(time)))
+    return _STEP_SECONDS * bandit.arms * pulls

@@ -1,6 +1,7 @@
 """Reads a sweep file and checks its form. docs/sweeps.md describes the keys."""
 
 import tomllib
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -8,11 +9,12 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from jaxbandit import values
+from jaxbandit.bandits.bandit import MAX_ARMS
+from jaxbandit.engines.sequential.backends import BACKENDS
 from jaxbandit.errors import InputError, unknown_name
-from jaxbandit.experiment import BACKENDS, METHODS, check_deltas, check_epsilon
-from jaxbandit.problem.bandit import MAX_ARMS
-from jaxbandit.problem.families import make_family
-from jaxbandit.simulation import MAX_TRIALS
+from jaxbandit.studies.experiment import METHODS, check_deltas
+from jaxbandit.studies.problem import check_epsilon
+from jaxbandit.studies.simulation import MAX_TRIALS
 from jaxbandit.sweeps.axes import Table, axis, listed, spread
 from jaxbandit.sweeps.instances import Instance, read_instance
 
@@ -20,27 +22,41 @@ _MAX_BYTES = 64 * 2**20
 Trials = Annotated[int | None, BeforeValidator(partial(values.count, "it", most=MAX_TRIALS))]
 
 
-class AlgorithmEntry(Table):
+class PartEntry(Table):
     name: str
     label: str | None = None
-    options: dict[str, list[Any]]
+    options: dict[str, list[Any]] = Field(default={})
     """Every value of each option."""
 
 
-def _read_algorithm(given: Any) -> dict[str, Any]:
+def _read_part(given: Any) -> dict[str, Any]:
     table = dict(given) if isinstance(given, dict) else {"name": given}
     if "name" not in table:
-        raise InputError('an algorithm needs a name, as in { name = "abaleh", lam = 0.9 }')
-    if "\0" in str(table["name"]):
-        raise InputError(f"no algorithm or file can have the name {table['name']!r}: remove its NUL character")
+        raise InputError('it needs a name, as in { name = "abaleh", lam = 0.9 }')
     entry = {key: table.pop(key) for key in ("name", "label") if key in table}
-    options = {key: spread(value) for key, value in table.items()}
-    for key, choices in options.items():
+    options = dict(_dotted(table))
+    for key, choices in {"name": [entry["name"]], **options}.items():
         if not all(isinstance(choice, str | int | float) for choice in choices):
             raise InputError(f"{key} must be a number, a word, true or false, or a list of those")
         if any("\0" in str(choice) for choice in choices):
             raise InputError(f"{key} holds a NUL character: remove it")
     return {**entry, "options": options}
+
+
+def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """The options of an option that is a part get the names that `--set` has for them.
+
+    >>> dict(_dotted({"threshold": {"name": "loglog", "c": [1, 2]}}))
+    {'threshold': ['loglog'], 'threshold.c': [1, 2]}
+    """
+    for key, value in table.items():
+        if isinstance(value, dict) and ("name" in value or not value.keys() & {"from", "to"}):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}".removesuffix(".name"), spread(value)
+
+
+Parts = Annotated[list[Annotated[PartEntry, BeforeValidator(_read_part)]], BeforeValidator(listed)]
 
 
 def _one_of(kind: str, choices: tuple[str, ...], given: Any) -> str:
@@ -52,16 +68,17 @@ def _one_of(kind: str, choices: tuple[str, ...], given: Any) -> str:
 class Settings(Table):
     """The keys that the file, a grid and a point can each set. The innermost wins."""
 
-    algorithms: Annotated[
-        list[Annotated[AlgorithmEntry, BeforeValidator(_read_algorithm)]], BeforeValidator(listed)
-    ] = Field(default=[])
+    algorithms: Parts = Field(default=[])
     instance: Annotated[list[Annotated[Instance, BeforeValidator(read_instance)]], BeforeValidator(listed)] = Field(
         default=[]
     )
     arms: Annotated[list[int], axis(partial(values.count, "arms", least=2, most=MAX_ARMS), whole=True)] = Field(
         default=[]
     )
-    family: Annotated[list[str], axis(lambda name: make_family(name).name)] = Field(default=["bernoulli"])
+    family: Parts = Field(default=[PartEntry(name="bernoulli")])
+    question: Parts = Field(default=[])
+    assume: Parts = Field(default=[])
+    assume_sigma: Annotated[list[float], axis(partial(values.number, "assume_sigma"))] = Field(default=[])
     sigma: Annotated[list[float], axis(partial(values.number, "sigma"))] = Field(default=[])
     epsilon: Annotated[list[float], axis(check_epsilon)] = Field(default=[0.0])
     delta: Annotated[list[float], axis(lambda delta: check_deltas([delta])[0])] = Field(default=[])

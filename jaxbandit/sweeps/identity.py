@@ -1,17 +1,16 @@
 """Names a cell by all that changes its results, and by nothing else."""
 
 import hashlib
-import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
-from jaxbandit.engines.batches import BatchJob
-from jaxbandit.engines.pool import Job
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.algorithm import Criterion
+from jaxbandit.engines.runtime.pool import Job
 from jaxbandit.errors import InputError
-from jaxbandit.experiment import Experiment
-from jaxbandit.problem.bandit import Bandit
+from jaxbandit.studies.experiment import Experiment
+from jaxbandit.values import digest
 
 STREAMS = 2
 """Raise this in any release that changes a trial's outcome for the same seed. Older cells then keep their own names."""
@@ -20,67 +19,64 @@ PROPOSAL = 2
 
 
 def experiment_record(experiment: Experiment) -> dict[str, Any]:
-    """What was asked for, but for δ.
+    """What was asked for, but for the criterion.
 
     A key whose value is None is left out, so a new key that is None at its default renames no stored cell.
     """
-    algorithm, family = experiment.algorithm, experiment.bandit.family
+    algorithm, problem, rewards = experiment.algorithm, experiment.problem, experiment.bandit.rewards
+    options = {key: value for key, value in experiment.options.items() if (key, value) != ("stopping", "glr")}
     return _without_none(
         {
             "streams": STREAMS,
             "algorithm": algorithm.name,
             "revision": algorithm.revision,
-            "options": _without_none(experiment.options),
-            "family": {"name": family.name, **json.loads(json.dumps(asdict(family), default=str))},
+            "options": _without_none(options),
+            **{
+                key: {"name": part.name, **part.options}
+                for key, part in {"family": rewards, **problem.departures}.items()
+            },
             "means": _means_digest(experiment.bandit),
-            "epsilon": experiment.epsilon,
-            "good_by_rounding": experiment.bandit.good_by_rounding(experiment.epsilon, experiment.top) or None,
+            "epsilon": problem.epsilon,
+            "good_by_rounding": (problem.top and problem.bandit.good_by_rounding(problem.epsilon, problem.top)) or None,
             "seed": experiment.seed,
             "max_pulls": experiment.max_pulls,
             "engine": experiment.engine,
             "method": None if experiment.method == "monte-carlo" else experiment.method,
             "proposal": None if experiment.method == "monte-carlo" else PROPOSAL,
-            "top": None if experiment.top == 1 else experiment.top,
-            "budget": experiment.budget,
+            "top": None if problem.top == 1 else problem.top,
             "backend": None if experiment.backend == "auto" else experiment.backend,
         }
     )
 
 
-def identities(experiment: Experiment, deltas: Sequence[float], job: Job) -> list[dict[str, Any]]:
+def criterion_record(experiment: Experiment, criterion: Criterion) -> dict[str, Any]:
+    """The store's format gives a cell on a budget a δ of 1."""
+    return _without_none(
+        {"delta": criterion.delta or 1.0, "budget": criterion.budget, "max_pulls": experiment.cap(criterion)}
+    )
+
+
+def identities(experiment: Experiment, criteria: Sequence[Criterion], job: Job) -> list[dict[str, Any]]:
     """The identity of each cell that the job computes.
 
     The name and options of a built-in algorithm say all of it, whatever JAX's version. Users' code can read anything,
     so its cells also hold what came of running it: a rule's traced program and level, or a schedule's rounds.
     """
     record = {**experiment_record(experiment), "engine": job.engine}
-    computed = _computed(job) if experiment.mark else [{}] * len(deltas)
-    return [{**record, **more, "delta": delta} for delta, more in zip(deltas, computed, strict=True)]
+    computed = job.fingerprints if experiment.mark else [{}] * len(criteria)
+    return [record | more | criterion_record(experiment, each) for each, more in zip(criteria, computed, strict=True)]
 
 
-def job_for(experiment: Experiment, deltas: Sequence[float], cells: Sequence[str]) -> Job:
+def job_for(experiment: Experiment, criteria: Sequence[Criterion], cells: Sequence[str]) -> Job:
     """The job that computes the cells of these ids, which were named earlier and perhaps on another machine."""
-    job = experiment.job(deltas)
-    if [digest(each) for each in identities(experiment, deltas, job)] != list(cells):
+    job = experiment.job(criteria)
+    if [digest(each) for each in identities(experiment, criteria, job)] != list(cells):
         raise InputError(
             f"{experiment.algorithm.name} no longer computes what the sweep asked for: keep its files as they are "
             "while a sweep runs, draw no random numbers outside JAX, and on every Dask worker install the same version "
             "of jaxbandit, of JAX and of your modules. A patch to jaxbandit does not reach a worker: subclass instead"
         )
     return job
-
-
-def digest(record: Any) -> str:
-    return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def _computed(job: Any) -> list[dict[str, Any]]:
-    if isinstance(job, BatchJob):
-        return [{"program": digest([job.source.plan.rounds, job.source.own_rewards])}]
-    start, step = job.traced.start, job.traced.step
-    if job.traced.calls_python:
-        raise InputError(f"{job.traced.name} prints or calls back into Python, so a store cannot tell if it changed")
-    return [{"program": digest([start.digest, step.digest]), "level": level} for level in job.levels]
 
 
 def _without_none(record: dict[str, Any]) -> dict[str, Any]:

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, ValidationInfo, model_validator
 
 from jaxbandit import values
+from jaxbandit.bandits.bandit import Bandit, make_rewards
+from jaxbandit.bandits.reading import read_counts
+from jaxbandit.core.rewards import Rewards
 from jaxbandit.errors import InputError, unknown_name
-from jaxbandit.problem.bandit import Bandit
-from jaxbandit.problem.families import Bernoulli, Family
-from jaxbandit.problem.reading import read_counts
+from jaxbandit.files.columns import Arms
+from jaxbandit.files.means import means_in
 from jaxbandit.sweeps.axes import Table
-from jaxbandit.tables.columns import Arms
-from jaxbandit.tables.means import means_in
 
 MAX_DISTINCT_ARMS = 10**7
 Number = Annotated[float, BeforeValidator(lambda given: values.number("it", given))]
@@ -27,7 +27,7 @@ class Instance(Table):
     label: str | None = None
 
     @abstractmethod
-    def bandit(self, arms: int, family: Family) -> Bandit:
+    def bandit(self, arms: int, rewards: Rewards) -> Bandit:
         """Only an instance that `scales` reads `arms`."""
 
     @abstractmethod
@@ -38,8 +38,8 @@ class Instance(Table):
 class Means(Instance):
     means: Any
 
-    def bandit(self, arms: int, family: Family) -> Bandit:
-        return Bandit(self.means, family)
+    def bandit(self, arms: int, rewards: Rewards) -> Bandit:
+        return Bandit(self.means, rewards)
 
     def describe(self, bandit: Bandit) -> str:
         return bandit.describe()
@@ -58,8 +58,8 @@ class MeansFile(Instance):
             self._means = means_in((info.context or Path()) / Path(self.file).expanduser(), self.column, self.out_of)
         return self
 
-    def bandit(self, arms: int, family: Family) -> Bandit:
-        return Bandit(self._means, family)
+    def bandit(self, arms: int, rewards: Rewards) -> Bandit:
+        return Bandit(self._means, rewards)
 
     def describe(self, bandit: Bandit) -> str:
         columns = " out of ".join(str(name) for name in (self.column, self.out_of) if name is not None)
@@ -77,8 +77,8 @@ class CountsFile(Instance):
             self._bandit = read_counts((info.context or Path()) / Path(self.counts_file).expanduser(), self.outcomes)
         return self
 
-    def bandit(self, arms: int, family: Family) -> Bandit:
-        if not isinstance(family, Bernoulli):
+    def bandit(self, arms: int, rewards: Rewards) -> Bandit:
+        if rewards != make_rewards("bernoulli"):
             raise InputError("a counts file gives each arm's whole distribution: leave out family")
         return self._bandit
 
@@ -103,23 +103,23 @@ class OneGoodArm(Kind):
     good: Number
     rest: Number
 
-    def bandit(self, arms: int, family: Family) -> Bandit:
+    def bandit(self, arms: int, rewards: Rewards) -> Bandit:
         _check_falling(good=self.good, rest=self.rest)
-        return Bandit([self.good, self.rest], family, counts=[1, arms - 1])
+        return Bandit([self.good, self.rest], rewards, counts=[1, arms - 1])
 
 
 class Ladder(Kind):
     best: Number
     worst: Number
 
-    def bandit(self, arms: int, family: Family) -> Bandit:
+    def bandit(self, arms: int, rewards: Rewards) -> Bandit:
         _check_falling(best=self.best, worst=self.worst)
         if arms > MAX_DISTINCT_ARMS:
             raise InputError(f"a {self.kind} has at most {MAX_DISTINCT_ARMS:,} arms, not {values.format_count(arms)}")
         # Rounded, so that a rung at 0.3 is the decimal 0.3, and a gap of exactly ε is within ε.
         means = np.round(self.best - (self.best - self.worst) * self._gaps(np.linspace(0, 1, arms)), 13)
         means[[0, -1]] = self.best, self.worst
-        return Bandit(means, family)
+        return Bandit(means, rewards)
 
     def _gaps(self, ranks: NDArray[np.float64]) -> NDArray[np.float64]:
         return ranks
@@ -142,12 +142,12 @@ class Crowd(Kind):
     share: Number | None = None
     exponent: Number | None = None
 
-    def bandit(self, arms: int, family: Family) -> Bandit:
+    def bandit(self, arms: int, rewards: Rewards) -> Bandit:
         _check_falling(best=self.best, near=self.near, rest=self.rest)
         crowd = self._size(arms)
         if crowd > arms - 2:
             raise InputError(f"a crowd of {crowd:,} needs at least {crowd + 2:,} arms, not {arms:,}")
-        return Bandit([self.best, self.near, self.rest], family, counts=[1, crowd, arms - 1 - crowd])
+        return Bandit([self.best, self.near, self.rest], rewards, counts=[1, crowd, arms - 1 - crowd])
 
     def _size(self, arms: int) -> int:
         if [self.count, self.share, self.exponent].count(None) != 2:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from jaxbandit.core.algorithm import Criterion
 from jaxbandit.errors import InputError
 from jaxbandit.stats.tally import Tally
-from jaxbandit.stats.verdict import next_checkpoint
 from jaxbandit.sweeps.blocks import Slice
 from jaxbandit.sweeps.grid import Recipe
 from jaxbandit.sweeps.plan import PlannedCell, Progress, by_shared_trials
@@ -37,7 +37,7 @@ class Account:
     def _catch_up(self) -> None:
         limit, judge = self.cell.target, self.cell.judge
         while self.is_open:
-            look = min(next_checkpoint(self.tally.trials), limit) if judge.anytime else limit
+            look = judge.next_look(self.tally.trials, limit)
             for span in chain(self._ahead, self.tally.trials, look):
                 self.tally += self._ahead[span].tally
             if self.tally.trials < look:
@@ -49,15 +49,15 @@ class Account:
 
 @dataclass(frozen=True)
 class Stretch:
-    """Consecutive trials that one job runs for several δ."""
+    """Consecutive trials that one job runs for several δ or budgets."""
 
     recipe: Recipe
     accounts: list[Account]
     trials: range
 
     @property
-    def deltas(self) -> list[float]:
-        return [account.cell.delta for account in self.accounts]
+    def criteria(self) -> list[Criterion]:
+        return [account.cell.criterion for account in self.accounts]
 
     @property
     def cells(self) -> list[str]:

@@ -12,7 +12,7 @@ from jaxbandit.sweeps.ledger import Ledger
 def run_locally(ledger: Ledger, device: str) -> None:
     for stretch in chain.from_iterable(ledger.groups()):
         try:
-            job = job_for(stretch.recipe.experiment(), stretch.deltas, stretch.cells)
+            job = job_for(stretch.recipe.experiment(), stretch.criteria, stretch.cells)
             with closing(run_blocks(job, stretch.trials, device, stretch.until_verdict)) as slices:
                 for blocks in slices:
                     if not ledger.record(stretch, blocks):

@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from jaxbandit import values
-from jaxbandit.engines.compiler import Compiler
-from jaxbandit.engines.devices import find_workers
-from jaxbandit.exact import deciding_chances
-from jaxbandit.experiment import Experiment
-from jaxbandit.result import premises
+from jaxbandit.core.algorithm import Criterion
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.devices import find_workers
+from jaxbandit.studies.exact_error import deciding_chances
+from jaxbandit.studies.experiment import Experiment
+from jaxbandit.studies.result import premises
 from jaxbandit.sweeps.file import read_sweep_file
 from jaxbandit.sweeps.grid import Recipe, blame, expand
-from jaxbandit.sweeps.identity import digest, experiment_record, identities
+from jaxbandit.sweeps.identity import criterion_record, experiment_record, identities
 from jaxbandit.sweeps.records import EDITION, Cell, Goal, Span, reach
 from jaxbandit.sweeps.store import read_store
+from jaxbandit.values import digest
 
 DEFAULT_TRIALS = 10_000
 Progress = Callable[[int, int], None]
@@ -28,7 +30,7 @@ class PlannedCell:
     cell: Cell
     recipe: Recipe
     experiment: str
-    """Equal for cells that differ in δ alone."""
+    """Equal for cells that differ in δ or the budget alone."""
     stored: int
     """How many of the trials that it needs were in the store."""
     reading: str | None = None
@@ -72,12 +74,12 @@ def plan_sweep(file: Path, store: Path | None, on_progress: Progress = lambda do
 
 def by_shared_trials(cells: Iterable[PlannedCell]) -> Iterator[list[PlannedCell]]:
     """The cells in the groups that one job can serve."""
-    by_experiment: dict[str, dict[float, PlannedCell]] = defaultdict(dict)
+    by_experiment: dict[str, dict[Criterion, PlannedCell]] = defaultdict(dict)
     for planned in cells:
-        by_experiment[planned.experiment][planned.cell.delta] = planned
-    for by_delta in by_experiment.values():
-        for deltas in next(iter(by_delta.values())).recipe.experiment().share_trials(list(by_delta)):
-            yield [by_delta[delta] for delta in deltas]
+        by_experiment[planned.experiment][planned.cell.criterion] = planned
+    for by_criterion in by_experiment.values():
+        for criteria in next(iter(by_criterion.values())).recipe.experiment().share_trials(list(by_criterion)):
+            yield [by_criterion[each] for each in criteria]
 
 
 def _sources(cells: Iterable[PlannedCell]) -> dict[Hashable, dict[str, str]]:
@@ -101,34 +103,36 @@ def _cells_of(recipe: Recipe, by_request: dict[str, Cell], release: str) -> Iter
     settings, instance = recipe.settings, recipe.bandit.instance
     with blame(recipe.place):
         experiment = recipe.experiment()
+        criteria = experiment.criteria(settings.delta or None, settings.budget or None)
     record, reading = experiment_record(experiment), experiment.bandit.reading()
     goal = Goal(settings.max_trials or settings.trials or DEFAULT_TRIALS, settings.max_trials is not None, 0.0)
     labels = {
         "algorithm": recipe.algorithm_label,
         "instance": instance.label or instance.describe(experiment.bandit),
+        **{key: made.reference for key, made in recipe.own_parts.items()},
     }
-    for delta in experiment.deltas(settings.delta or None):
-        request = digest([record, delta, release, EDITION, bool(experiment.mark)])
+    for criterion in criteria:
+        request = digest([record, criterion_record(experiment, criterion), release, EDITION, bool(experiment.mark)])
         if not experiment.mark and (seen := by_request.get(request)):
             identity, facts = seen.identity, seen.facts
         else:
-            with blame(f"{recipe.place}, {labels['algorithm']} on {experiment.bandit.arms:,} arms at δ = {delta:g}"):
-                job = experiment.job([delta])
+            with blame(f"{recipe.place}, {labels['algorithm']} on {experiment.bandit.arms:,} arms at {criterion}"):
+                job = experiment.job([criterion])
                 if experiment.backend == "kernel":
                     job.backend(Compiler(), find_workers("cpu"))  # Raises if there can be none.
-                [identity] = identities(experiment, [delta], job)
-                facts = _facts(experiment, delta)
+                [identity] = identities(experiment, [criterion], job)
+                facts = _facts(experiment, criterion)
         cell = Cell(digest(identity), identity, request, facts, labels, goal)
-        yield PlannedCell(cell, recipe, digest([record, experiment.mark]), 0, reading)
+        yield PlannedCell(cell, recipe, digest([record, experiment.mark, bool(criterion.budget)]), 0, reading)
 
 
-def _facts(experiment: Experiment, delta: float) -> dict[str, Any]:
-    result, solved = premises(experiment, delta), experiment.optimal_weights
+def _facts(experiment: Experiment, criterion: Criterion) -> dict[str, Any]:
+    result, solved = premises(experiment, criterion), experiment.optimal_weights
     return {
         "edition": EDITION,
         "result": {**result, "bounds": [asdict(bound) for bound in result["bounds"]]},
-        "vacuous": experiment.is_vacuous(delta),
-        "exact": deciding_chances(experiment, delta),
+        "vacuous": experiment.is_vacuous(criterion),
+        "exact": deciding_chances(experiment, criterion),
         "means": experiment.bandit.describe(),
         "weights": solved and solved.weights.tolist(),
         "characteristic_time": solved and solved.characteristic_time,

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from jaxbandit.core.algorithm import Criterion
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Chances, Judge
 
 Span = tuple[int, int]
 """A block's first trial, and the one after its last."""
-EDITION = 2
+EDITION = 3
 """Raise this when a release changes a cell's facts, such as its guarantee. A sweep then works them out again."""
 # Before edition 2, these were called proved with no proof of the code that ran, as was some users' code.
 _UNPROVED_IN_EDITION_1 = {"lil-ucb"}
@@ -27,7 +28,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class Cell:
-    """An experiment at one δ."""
+    """An experiment at one δ or budget."""
 
     id: str
     """The digest of `identity`."""
@@ -47,9 +48,15 @@ class Cell:
         return self.identity["delta"]
 
     @property
+    def criterion(self) -> Criterion:
+        return Criterion(budget=self.identity["budget"]) if "budget" in self.identity else Criterion(self.delta)
+
+    @property
     def premises(self) -> dict[str, Any]:
         """The fields of its `Result` that need no trials."""
         known = self.facts["result"]
+        # Before edition 3 there were two questions, and every rule was told the truth.
+        known = {"question": "top-arms" if "top" in self.identity else "best-arm", "assume": known["family"], **known}
         is_doubtful = "source" in self.identity or self.identity["algorithm"] in _UNPROVED_IN_EDITION_1
         if "edition" not in self.facts and is_doubtful and known["guarantee"] == "proved":
             reason = "the release that stored it did not check that the proof covers this code"
@@ -64,7 +71,7 @@ class Cell:
     @property
     def judge(self) -> Judge:
         exact = Chances(*known) if (known := self.facts.get("exact")) else None
-        return Judge(self.delta, self.goal.risk, self.goal.until_verdict, self.facts["vacuous"], exact)
+        return Judge(self.criterion.delta, self.goal.risk, self.goal.until_verdict, self.facts["vacuous"], exact)
 
     @property
     def counts_errors(self) -> bool:
@@ -77,8 +84,7 @@ class Cell:
 
     def describe(self) -> str:
         arms = self.facts["result"]["arms"]
-        goal = f"budget {self.identity['budget']:,}" if "budget" in self.identity else f"δ = {self.delta:g}"
-        return f"{self.labels['algorithm']} on {self.labels['instance']}, {arms:,} arms, {goal}"
+        return f"{self.labels['algorithm']} on {self.labels['instance']}, {arms:,} arms, {self.criterion}"
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from jaxbandit.problem.bound import Bound
+from jaxbandit.core.guarantee import Bound
 from jaxbandit.stats.tally import Tally
 from jaxbandit.sweeps.database import StoreError, connect, damaged, explained, only_writer
-from jaxbandit.sweeps.identity import digest
 from jaxbandit.sweeps.records import Cell, Goal, Span, StoredBlock
+from jaxbandit.values import digest
 
 _COMMIT_SECONDS = 2.0
 _CELL_COLUMNS = "id, identity, request, facts, labels, goal, verdict_at, failure"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from jaxbandit.engines.devices import DEVICE_CHOICES, find_workers
+from jaxbandit.engines.runtime.devices import DEVICE_CHOICES, find_workers
 from jaxbandit.errors import unknown_name
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Judge

@@ -1,5 +1,5 @@
-"""Likelihood ratios, optimal weights, thresholds and bounds on the cost."""
+"""Optimal weights, confidence bounds, bounds on the cost, and exact errors."""
 
-from jaxbandit.provenance import seal
+from jaxbandit.custom.provenance import seal
 
 seal(__name__)

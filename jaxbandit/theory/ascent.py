@@ -1,8 +1,7 @@
-"""w* and T* by ascent on the simplex, for problems that have no scalar equation, such as the top M arms.
+"""w* and T* by ascent on the simplex, for any question and model.
 
-1/T* is the maximum over w of the least transport cost, over the pairs of one arm inside the answer and one outside.
-Each pair has a price, which rises while its cost is among the least, and w climbs the priced costs. Both move in
-logarithms, by the logarithm of a ratio, so a weight of 1e-15 settles as fast as one of ½.
+1/T* is the maximum over w of the least cost of a piece. Each piece has a price, which rises while its cost is among the
+least, and w climbs the priced costs. Both move by factors, so a weight of 1e-15 settles as fast as one of ½.
 """
 
 from functools import partial
@@ -12,35 +11,66 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandit.core.model import Model, Statistics
+from jaxbandit.core.pieces import Beats, Costs, Pieces
 from jaxbandit.errors import InputError
+from jaxbandit.models.one_parameter import OneParameter
 from jaxbandit.problem.families import Family
-from jaxbandit.theory.transport import transport
 from jaxbandit.theory.weights import Weights
 
 MAX_ARMS = 200
 TOLERANCE = 1e-8
-_SETTLED = 1e-5
+_SETTLED, _SMALLEST = 1e-5, 1e-65
 _MAX_STEPS = 20_000
-_WEIGHT_RATE, _PRICE_RATE = 0.5, 0.7
-_LEAST_LOG, _LONGEST_MOVE = -150.0, 2.0
+_LARGEST_FACTOR = 8.0
 
 
-class _Climb(NamedTuple):
-    log_weights: Array
-    """Of the arms in order of falling mean."""
-    log_prices: Array
-    """Shape [inside, outside]."""
-    optimiser_state: Any
-    steps: Array
-    reached: Weights
-    settled: Array
-    """Whether even the weights that are too small to move T* have stopped changing."""
-    lower_bound: Array
-    """On T*."""
+class Place(NamedTuple):
+    weights: Array
+    prices: Array
 
-    @property
-    def gap(self) -> Array:
-        return jnp.maximum(1 - self.lower_bound / self.reached.characteristic_time, 0)
+    @classmethod
+    def even(cls, arms: int, costs: Array) -> "Place":
+        return cls(jnp.full(arms, 1 / arms, costs.dtype), jnp.full(len(costs), 1 / len(costs), costs.dtype))
+
+
+def climb(place: Place, costs: Costs, smallest: float) -> tuple[Place, Array]:
+    """One step from the place at which `costs` were taken, and an upper bound on 1/T*."""
+
+    def moved(shares: Array, factors: Array) -> Array:
+        shares = jnp.maximum(shares * jnp.clip(factors, 1 / _LARGEST_FACTOR, _LARGEST_FACTOR), smallest)
+        return shares / jnp.sum(shares)
+
+    worth = 1 / jnp.maximum(costs.total, 1e-30)
+    prices = moved(place.prices, worth / jnp.maximum(jnp.sum(place.prices * worth), 1e-30))
+    # The sum of these amounts of the costs is concave in w, so no weights raise it above its steepest slope.
+    gains = costs.slopes(amounts := prices * worth)
+    return Place(moved(place.weights, jnp.sqrt(gains)), prices), jnp.max(gains) / jnp.sum(amounts)
+
+
+def ascend(model: Model, pieces: Pieces, means: Array) -> tuple[Weights, Array]:
+    """w* and T*, and a duality gap: the true T* lies between 1 − gap times the one given and that one itself."""
+    if len(means) > MAX_ARMS:
+        raise InputError(f"the ascent to w* takes at most {MAX_ARMS} arms, not {len(means):,}: use fewer")
+    costs_at = partial(pieces.costs, model, Statistics(jnp.ones(len(means), jnp.int32), means, means))
+
+    def step(state: Any) -> Any:
+        place, _, lowest_ceiling, _, steps = state
+        following, ceiling = climb(place, costs := costs_at(place.weights), _SMALLEST)
+        # Even the weights that are too small to move T* must stop changing.
+        settled = jnp.abs(following.weights / place.weights - 1).max() < _SETTLED
+        ceiling = jnp.minimum(ceiling, lowest_ceiling)
+        going = (costs.least > 0) & ((costs.least < (1 - TOLERANCE) * ceiling) | ~settled) & (steps < _MAX_STEPS)
+        return following, Weights(place.weights, 1 / costs.least), ceiling, going, steps + 1
+
+    start, infinity = (
+        Place.even(len(means), jax.eval_shape(lambda w: costs_at(w).total, means)),
+        jnp.asarray(jnp.inf, means.dtype),
+    )
+    first = start, Weights(start.weights, infinity), infinity, jnp.bool(True), 0
+    _, reached, ceiling, *_ = lax.while_loop(lambda state: state[3], step, first)
+    time = reached.characteristic_time
+    return reached, jnp.where(time < jnp.inf, jnp.maximum(1 - 1 / (time * ceiling), 0), 0)
 
 
 def ascend_weights(family: Family, means: Array, top: int = 1, epsilon: Array | None = None) -> Weights:
@@ -53,63 +83,12 @@ def ascend_weights(family: Family, means: Array, top: int = 1, epsilon: Array | 
 
 @partial(jax.jit, static_argnames=("family", "top"))
 def ascend_with_gap(family: Family, means: Array, top: int = 1, epsilon: Array | None = None) -> tuple[Weights, Array]:
-    """The same, and a duality gap: the true T* lies between 1 − gap times the one given and that one itself."""
-    if len(means) > MAX_ARMS:
-        raise InputError(f"the ascent to w* takes at most {MAX_ARMS} arms, not {len(means):,}: use fewer")
+    """The same, and the gap of `ascend`."""
     if not 1 <= top < len(means):
         raise InputError(f"top must be from 1 to {len(means) - 1} for {len(means)} arms, not {top}")
     order = jnp.argsort(-means)
-    ranked = means[order]
-    unsolvable = (ranked[top - 1] == ranked[top]) & (epsilon is None)
-    end = _climb(family, ranked[:top, None], ranked[None, top:], epsilon, skip=unsolvable)
-    weights = jnp.zeros_like(means).at[order].set(end.reached.weights)
+    (weights, time), gap = ascend(OneParameter(family), Beats(order[top:], order[:top, None], epsilon), means)
     # Any of the arms tied for the last place could be in the answer, so they share what they get.
-    tied = means == ranked[top - 1]
-    weights = jnp.where(unsolvable, tied.astype(means.dtype) / tied.sum(dtype=means.dtype), weights)
-    weights = jnp.where(tied, weights.mean(where=tied), weights)
-    return Weights(weights, end.reached.characteristic_time), jnp.where(unsolvable, 0, end.gap)
-
-
-def _climb(family: Family, inside: Array, outside: Array, epsilon: Array | None, skip: Array) -> _Climb:
-    import optax
-
-    top, dtype = len(inside), inside.dtype
-    inside, outside = jnp.broadcast_arrays(inside, outside)
-    rates = {"weights": optax.sgd(_WEIGHT_RATE), "prices": optax.sgd(_PRICE_RATE)}
-    optimiser = optax.chain(optax.clip(_LONGEST_MOVE), optax.partition(rates, tuple(rates)))
-
-    def step(climb: _Climb) -> _Climb:
-        weights, prices = jnp.exp(climb.log_weights), jnp.exp(climb.log_prices)
-        inner, outer = weights[:top, None], weights[None, top:]
-        moved = transport(family, inside, outside, outer / inner, epsilon, dtype)
-        costs = inner * moved.best + outer * moved.other
-
-        def slopes(amounts: Array) -> Array:
-            """Of Σ amounts·costs in each weight. By the envelope theorem, a cost's slopes are its two divergences."""
-            return jnp.concatenate([(amounts * moved.best).sum(axis=1), (amounts * moved.other).sum(axis=0)])
-
-        amounts = prices / costs
-        gains = slopes(amounts)
-        # Amounts under which no arm's slope is above 1 are a feasible point of the dual: their sum is at most T*.
-        excess = jnp.maximum(jnp.maximum(gains[:top, None], gains[None, top:]), 1)
-        lower_bound = jnp.maximum(climb.lower_bound, (amounts / excess).sum())
-        reached = Weights(weights, 1 / costs.min())
-
-        place = climb.log_weights, climb.log_prices
-        downhill = -jnp.log(gains), jnp.log(costs * amounts.sum())
-        moves, state = optimiser.update(downhill, climb.optimiser_state)
-        log_weights, log_prices = map(_on_simplex, optax.apply_updates(place, moves))
-        settled = jnp.abs(log_weights - climb.log_weights).max() < _SETTLED
-        return _Climb(log_weights, log_prices, state, climb.steps + 1, reached, settled, lower_bound)
-
-    def unfinished(climb: _Climb) -> Array:
-        return ~skip & ((climb.gap > TOLERANCE) | ~climb.settled) & (climb.steps < _MAX_STEPS)
-
-    even = _on_simplex(jnp.zeros(top + inside.shape[1], dtype)), _on_simplex(jnp.zeros_like(inside))
-    nothing = Weights(jnp.exp(even[0]), jnp.asarray(jnp.inf, dtype))
-    start = _Climb(*even, optimiser.init(even), jnp.int32(0), nothing, jnp.bool_(False), jnp.zeros((), dtype))
-    return lax.while_loop(unfinished, step, start)
-
-
-def _on_simplex(logs: Array) -> Array:
-    return jnp.maximum(logs - jax.nn.logsumexp(logs), _LEAST_LOG)
+    tied = means == means[order[top - 1]]
+    weights = jnp.where(time < jnp.inf, weights, tied.astype(means.dtype) / tied.sum(dtype=means.dtype))
+    return Weights(jnp.where(tied, weights.mean(where=tied), weights), time), gap

@@ -3,10 +3,10 @@
 import math
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from jaxbandit.problem.families import Family, Gaussian, Point
-from jaxbandit.theory.roots import increasing_root
+from jaxbandit.problem.families import Family, Point
+from jaxbandit.problem.roots import increasing_root
 
 # e⁻⁴⁰ of the way from an end of the range is that end, for any comparison that a rule makes.
 _REACH = 40.0
@@ -23,10 +23,10 @@ def lower_bound(family: Family, mean: Array, level: Array) -> Array:
 
 
 def _bound(family: Family, mean: Array, level: Array, direction: int) -> Array:
-    if isinstance(family, Gaussian):
-        return mean + direction * family.sigma * jnp.sqrt(2 * level).astype(mean.dtype)
+    if family.noise:
+        return mean + direction * family.noise * jnp.sqrt(2 * level).astype(mean.dtype)
     edge = family.highest if direction > 0 else family.lowest
-    p = lax.optimization_barrier(Point.of(mean, jnp.float32))
+    p = Point.of(mean, jnp.float32)
     estimate = _estimate_distance(family, p, level, direction)
 
     # The unknown z is a log, in which d is convex and close to a line far out, so Newton needs few steps.

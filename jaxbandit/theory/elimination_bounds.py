@@ -4,19 +4,19 @@ import math
 import sys
 from fractions import Fraction
 
-from jaxbandit import provenance
-from jaxbandit.problem.algorithm import Setting
-from jaxbandit.problem.bound import Bound
+from jaxbandit.core.algorithm import Setting
+from jaxbandit.core.guarantee import Bound
+from jaxbandit.core.proofs import objection
+from jaxbandit.core.schedule import Schedule, make_plan, parameters
+from jaxbandit.custom import provenance
 from jaxbandit.problem.exact import log
-from jaxbandit.problem.proofs import objection
-from jaxbandit.problem.schedule import Schedule, is_sub_gaussian, make_plan, parameters
 
 
 def cost_bounds(schedule: Schedule, setting: Setting) -> list[Bound]:
     """The bounds that apply to this schedule at this setting, lower ones first."""
     plan = make_plan(schedule, setting)
     arms, epsilon, delta = parameters(setting)
-    if not is_sub_gaussian(setting) or not 0 < epsilon < 1:
+    if not setting.family.scale or not 0 < epsilon < 1:
         return []
     bounds = []
     # Answering with a set is an easier task than the one that the lower bounds speak of.
@@ -25,7 +25,7 @@ def cost_bounds(schedule: Schedule, setting: Setting) -> list[Bound]:
         bounds.append(Bound("Mannor and Tsitsiklis", "lower", as_float(mannor_tsitsiklis)))
         bounds.append(Bound("Theorem 4 (asymptotic)", "lower", as_float(cost_unit(setting) / 2)))
     is_own = "upper_bound" in provenance.overridden(schedule, provenance.stock_class(schedule))
-    if (upper := schedule.upper_bound(setting)) and (is_own or not objection(schedule, setting.family)):
+    if (upper := schedule.upper_bound(setting)) and (is_own or not objection(schedule, setting)):
         bounds.append(upper)
     return [bound for bound in bounds if 0 < bound.pulls < math.inf]
 

@@ -9,12 +9,11 @@ from collections.abc import Callable
 
 import numpy as np
 import scipy  # Loads scipy.stats, which is slow to import, only on first use.
-from numpy.typing import NDArray
 from scipy import special
 
-from jaxbandit.problem.families import Family, Gaussian
+from jaxbandit.problem.families import Family
+from jaxbandit.problem.families.family import Floats
 
-Floats = NDArray[np.float64]
 Shortfall = Callable[[Floats], Floats]
 """From the logit of a score's tail to the chance that the good arm lies below that score."""
 
@@ -27,9 +26,9 @@ _SEARCH_POINTS, _POINTS = 1_001, 20_001
 
 
 def shortfall(family: Family, good: float, bad: float, pulls: int) -> Shortfall:
-    if not isinstance(family, Gaussian):
+    if not family.noise:
         return _bernoulli_shortfall(good, bad, pulls)
-    gap = (good - bad) * math.sqrt(pulls) / family.sigma
+    gap = (good - bad) * math.sqrt(pulls) / family.noise
     return lambda logit: special.ndtr(np.sign(logit) * special.ndtri(special.expit(-np.abs(logit))) - gap)
 
 

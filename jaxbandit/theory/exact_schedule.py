@@ -6,8 +6,8 @@ from fractions import Fraction
 import numpy as np
 import scipy  # Loads scipy.stats, which is slow to import, only on first use.
 
+from jaxbandit.core.schedule import Plan
 from jaxbandit.problem.families import Family
-from jaxbandit.problem.schedule import Plan
 from jaxbandit.theory.exact_round import Shortfall, drop_chance, shortfall
 
 # In standard deviations, with a margin for the overlaps that are nearly Poisson.

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-Floats = NDArray[np.float64]
+from jaxbandit.problem.families.family import Floats
+
 Sums = NDArray[np.int64]
 
 MAX_PULLS = 12_000

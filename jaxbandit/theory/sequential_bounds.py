@@ -8,14 +8,21 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from numpy.typing import NDArray
 
 from jaxbandit import values
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.algorithm import Scope
+from jaxbandit.core.guarantee import Bound
+from jaxbandit.core.model import Model, Statistics
+from jaxbandit.core.pieces import Pieces
+from jaxbandit.core.question import Question
 from jaxbandit.errors import InputError
-from jaxbandit.problem.bandit import Bandit
-from jaxbandit.problem.bound import Bound
-from jaxbandit.problem.finite import Finite
+from jaxbandit.models.one_parameter import OneParameter
+from jaxbandit.problem.families import Gaussian
 from jaxbandit.theory import ascent
+from jaxbandit.theory.weights import Weights
 
 MAX_ARMS = 1_000_000
 
@@ -26,7 +33,7 @@ class OptimalWeights:
     """w*, in the order of the means."""
     characteristic_time: float
     """T*."""
-    epsilon: float
+    caveat: str = ""
 
     def lower_bound(self, delta: float) -> Bound:
         """T*·kl(δ, 1 − δ): the fewest pulls, on average, of any algorithm that keeps δ on every bandit.
@@ -34,35 +41,45 @@ class OptimalWeights:
         Past δ = ½ a guess may do, so it is 0. Where a slack allows several answers it holds only as δ → 0.
         """
         information = max(0.0, 1 - 2 * delta) * abs(math.log1p(-delta) - math.log(delta))
-        name = "T*·kl(δ, 1−δ)" + (" (asymptotic)" if self.epsilon else "")
-        return Bound(name, "lower", self.characteristic_time * information)
+        return Bound(f"T*·kl(δ, 1−δ){self.caveat}", "lower", self.characteristic_time * information)
 
 
-def solve_bandit(bandit: Bandit, epsilon: float, top: int, solve: Callable[..., Any]) -> OptimalWeights:
-    """Needs 64-bit JAX. `solve` is `solve_weights`, however it is compiled."""
-    if bandit.arms > (most := MAX_ARMS if top == 1 else ascent.MAX_ARMS):
+def solve_bandit(bandit: Bandit, model: Model, question: Question, solve: Callable[..., Any]) -> OptimalWeights:
+    """For a bandit with no tie, under 64-bit JAX. `solve` is `solve_weights`, however it is compiled."""
+    (top, slack), family = question.highest, model.one_parameter_family
+    scope, caveat = Scope.of(top, family), " (asymptotic)" if slack else "" if top else " (by the question's pieces)"
+    if bandit.arms > (most := MAX_ARMS if scope is Scope.BEST_ARM else ascent.MAX_ARMS):
         raise InputError(f"this w* is solved for at most {most:,} arms, not {values.format_count(bandit.arms)}")
-    if isinstance(bandit.family, Finite):
-        raise InputError("w* needs a one-parameter family, not finite distributions")
-    if has_no_answer(bandit, epsilon, top):
-        raise InputError(f"the mean {bandit.ranked_mean(top)} is tied, so T* is infinite: give a slack with --epsilon")
-    slack: Any = np.float64(epsilon) if epsilon else None
-    if top > 1:
-        weights, time = jax.device_get(ascent.ascend_weights(bandit.family, jnp.asarray(bandit.means), top, slack))
-        return OptimalWeights(weights, float(time), epsilon)
-    # Padding to a power of 8 lets bandits of many sizes share a compilation.
-    runs = len(bandit.levels)
-    padding = 8 ** math.ceil(math.log(max(runs, 2), 8) - 1e-9) - runs
-    means, counts = np.pad(bandit.levels, (0, padding), "edge"), np.pad(bandit.counts, (0, padding))
-    weights, time = jax.device_get(solve(bandit.family, means, slack, counts))
-    return OptimalWeights(np.repeat(weights[:runs], bandit.counts), float(time), epsilon)
+    if jax.tree.leaves(jax.eval_shape(model.summarise, 0.0)):
+        raise InputError(f"w* needs a model that the means say all of, and {model.name} keeps more")
+    if scope is Scope.BEST_ARM:
+        # Padding to a power of 8 lets bandits of many sizes share a compilation.
+        runs = len(bandit.levels)
+        padding = 8 ** math.ceil(math.log(max(runs, 2), 8) - 1e-9) - runs
+        means, counts = np.pad(bandit.levels, (0, padding), "edge"), np.pad(bandit.counts, (0, padding))
+        weights, time = jax.device_get(solve(family, means, slack, counts))
+        return OptimalWeights(np.repeat(weights[:runs], bandit.counts), float(time), caveat)
+    if top and family:
+        weights, time = ascent.ascend_weights(family, jnp.asarray(bandit.means), top, slack)
+    else:
+        weights, time = _ascend(model, question, bandit.means)
+    return OptimalWeights(np.asarray(weights), float(time), caveat)
 
 
-def has_no_answer(bandit: Bandit, epsilon: float, top: int = 1) -> bool:
-    """A tie for the last place and no slack: no number of pulls can settle it."""
-    return epsilon == 0 and bandit.good_arms(0, top) > top
+def pieces_at(question: Question, means: Array) -> Pieces:
+    return question.all_pieces(jnp.asarray(question.answer(means)), len(means))
 
 
-def has_weights(bandit: Bandit, epsilon: float, top: int) -> bool:
-    """Whether T* bounds the cost. With a slack, the top arms may not be the cheapest right answer to prove."""
-    return not (isinstance(bandit.family, Finite) or has_no_answer(bandit, epsilon, top) or (top > 1 and epsilon))
+def least_cost(question: Question, means: NDArray[np.float64]) -> float:
+    """Half the squared distance from the means to the nearest piece."""
+
+    def cost(question: Question, means: Array) -> Array:
+        ones = jnp.ones_like(means)
+        return pieces_at(question, means).costs(OneParameter(Gaussian()), Statistics(ones, means, means), ones).least
+
+    return float(jax.jit(cost)(question, means))
+
+
+@jax.jit
+def _ascend(model: Model, question: Question, means: Array) -> Weights:
+    return ascent.ascend(model, pieces_at(question, means), means)[0]

@@ -4,6 +4,7 @@ With x_a = w_a/w_best, every arm's transport cost d_best + x_a·d_a equals one v
 d_best/d_a sum to 1, and T* = Σx/y.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -12,9 +13,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit.problem.families import Family
-from jaxbandit.problem.rivals import including, without
-from jaxbandit.theory.roots import increasing_root
-from jaxbandit.theory.transport import transport
+from jaxbandit.problem.roots import differentiable_root, increasing_root
+from jaxbandit.problem.transport import transport
+from jaxbandit.questions.rivals import including, without
 
 _LOG_REACH = 90.0
 # A step under a tenth of x_a, or 3% of an even share, leaves an error of about 1e-3 in the weights.
@@ -30,12 +31,18 @@ class Weights(NamedTuple):
 
 @partial(jax.jit, static_argnames="family")
 def solve_weights(family: Family, means: Array, epsilon: Array | None = None, counts: Array | None = None) -> Weights:
-    """w* [arms] and T* for float64 `means` [arms], by two nested safeguarded Newton solves. It can be vmapped.
+    """w* [arms] and T* for float64 `means` [arms], by two nested safeguarded Newton solves. It takes vmap and grad.
 
     `counts` says how many arms each mean stands for, and may hold zeros; a weight is that of one such arm.
     With tied best means and no slack, T* is infinite and the tied arms share the weight.
     """
-    counts = jnp.ones_like(means) if counts is None else counts.astype(means.dtype)
+    means, epsilon = (None if each is None else jnp.asarray(each, float) for each in (means, epsilon))  # type: ignore[assignment]
+    return _differentiable(
+        family, means, epsilon, jnp.ones_like(means) if counts is None else counts.astype(means.dtype)
+    )
+
+
+def _solve(root: Callable[..., Array], family: Family, means: Array, epsilon: Array | None, counts: Array) -> Weights:
     leader = jnp.argmax(jnp.where(counts > 0, means, -jnp.inf))
     rivals = counts - (jnp.arange(len(means)) == leader)
     best, closest = means[leader], jnp.max(jnp.where(rivals > 0, means, -jnp.inf))
@@ -44,7 +51,7 @@ def solve_weights(family: Family, means: Array, epsilon: Array | None = None, co
     def costs(other: Array, log_ratio: Array) -> tuple[Array, Array, Array, Array]:
         """The cost, its elasticity in x, d_best/d_a, and that ratio's derivative in log x."""
         ratio = jnp.exp(log_ratio)
-        moved = transport(family, best, other, ratio, epsilon, means.dtype)
+        moved = transport(family, best, other, ratio, epsilon, means.dtype, root)
         cost, rival = moved.best + ratio * moved.other, jnp.maximum(moved.other, 1e-150)
         return cost, ratio * rival / cost, moved.best / rival, moved.relief / rival * cost / rival
 
@@ -57,7 +64,7 @@ def solve_weights(family: Family, means: Array, epsilon: Array | None = None, co
             return jnp.log(cost / target), elasticity
 
         start = jnp.full_like(means, closest_log_ratio)
-        return increasing_root(mismatch, start, -2 * _LOG_REACH, closest_log_ratio, absolute=1e-11)
+        return root(mismatch, start, -2 * _LOG_REACH, closest_log_ratio, absolute=1e-11)
 
     def imbalance(closest_log_ratio: Array) -> tuple[Array, Array]:
         _, elasticity, balance, balance_slope = costs(others, log_ratios(closest_log_ratio))
@@ -65,7 +72,7 @@ def solve_weights(family: Family, means: Array, epsilon: Array | None = None, co
         total = jnp.sum(rivals * balance)
         return jnp.log(total), jnp.sum(rivals * balance_slope * speed) / total
 
-    solution = increasing_root(imbalance, jnp.zeros_like(best), -_LOG_REACH, _LOG_REACH, absolute=1e-10)
+    solution = root(imbalance, jnp.zeros_like(best), -_LOG_REACH, _LOG_REACH, absolute=1e-10)
     ratios = jnp.exp(log_ratios(solution))
     total = 1 + jnp.sum(rivals * ratios)
     # Each of several tied best arms could be the answer, so they share what the answer and its twins get.
@@ -77,6 +84,10 @@ def solve_weights(family: Family, means: Array, epsilon: Array | None = None, co
     unsolvable = closest == best
     even = tied / jnp.sum(jnp.where(tied, counts, 0))
     return Weights(jnp.where(unsolvable, even, weights), jnp.where(unsolvable, jnp.inf, time))
+
+
+_differentiable = jax.custom_jvp(partial(_solve, increasing_root), nondiff_argnums=(0,))
+_differentiable.defjvp(lambda family, at, change: jax.jvp(partial(_solve, differentiable_root, family), at, change))
 
 
 def refine_ratios(
@@ -99,6 +110,5 @@ def refine_ratios(
     ceiling = jnp.clip(4 * ratios, 0.25, _LARGEST_RATIO)
     stepped = jnp.square(ratios) / shrink
     stepped = jnp.where((shrink > 0) & (stepped < ceiling), jnp.maximum(stepped, _SMALLEST_RATIO), ceiling)
-    stepped = jax.lax.optimization_barrier(stepped)
     settled = jnp.all(jnp.abs(stepped - ratios) <= _SETTLED * ratios + _NEGLIGIBLE / len(means))
     return including(stepped, leader, 1), settled

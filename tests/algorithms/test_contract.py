@@ -1,7 +1,7 @@
 import pytest
 
-from jaxbandit.algorithms.registry import ALGORITHMS, make_algorithm
-from jaxbandit.algorithms.sequential.base import SamplingRule
+from jaxbandit.studies.catalogue import ALGORITHMS, make_algorithm
+from jaxbandit.sampling.base import SamplingRule
 from jaxbandit.testing import check_algorithm
 
 pytestmark = pytest.mark.usefixtures("unoptimised")

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from jaxbandit import InputError, cache
-from jaxbandit.engines.compiler import Compiler
-from jaxbandit.engines.devices import find_workers
-from jaxbandit.engines.pool import Backend, stream
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.devices import find_workers
+from jaxbandit.engines.runtime.pool import Backend, stream
 from jaxbandit.stats.tally import Block
 
 

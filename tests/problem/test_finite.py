@@ -1,7 +1,7 @@
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.problem.algorithm import Setting
+from jaxbandit.core.algorithm import Setting
 
 
 def test_runs_follow_the_distribution_and_not_the_mean():

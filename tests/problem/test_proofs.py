@@ -6,10 +6,10 @@ import pytest
 
 import jaxbandit as jb
 from jaxbandit.algorithms.elimination import aggressive
-from jaxbandit.algorithms.registry import ALGORITHMS
+from jaxbandit.studies.catalogue import ALGORITHMS
 from jaxbandit.algorithms.sequential import base
 from jaxbandit.problem.families import Bernoulli, Gaussian
-from jaxbandit.problem.proofs import guarantee_of
+from jaxbandit.core.proofs import guarantee_of
 from jaxbandit.theory import thresholds
 from jaxbandit.theory.elimination_bounds import cost_bounds
 
@@ -89,8 +89,8 @@ def test_a_patch_loses_the_proof_until_it_is_undone(algorithm, owner, name, monk
 
 def test_a_patch_made_before_anything_else_is_imported_is_seen():
     program = (
-        "from jaxbandit.theory.thresholds import Informational as I; I.constant = lambda *_: 0.0\n"
-        "from jaxbandit.provenance import patches; print(*patches())"
+        "from jaxbandit.stopping.thresholds import Informational as I; I.constant = lambda *_: 0.0\n"
+        "from jaxbandit.custom.provenance import patches; print(*patches())"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "Informational.constant\n"
 

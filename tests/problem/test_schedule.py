@@ -5,9 +5,9 @@ from fractions import Fraction
 import pytest
 
 from jaxbandit.errors import InputError
-from jaxbandit.problem.algorithm import Setting
+from jaxbandit.core.algorithm import Setting
 from jaxbandit.problem.families import Bernoulli, Gaussian
-from jaxbandit.problem.schedule import PlannedRound, RandomSet, Round, Schedule, make_plan, parameters
+from jaxbandit.core.schedule import PlannedRound, RandomSet, Round, Schedule, make_plan, parameters
 
 SETTING = Setting(10, 0.2, 0.05, Bernoulli())
 

@@ -6,7 +6,7 @@ from jax.extend.random import threefry_2x32
 from scipy import stats
 
 from jaxbandit.problem.families import Bernoulli
-from jaxbandit.problem.sequential import Question, View
+from jaxbandit.core.view import Question, View
 from jaxbandit.randomness import keys
 from jaxbandit.randomness.ties import random_arm
 

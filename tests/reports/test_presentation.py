@@ -12,12 +12,12 @@ import pytest
 
 import jaxbandit as jb
 from jaxbandit.cli.printing import print_results
-from jaxbandit.experiment import Experiment
+from jaxbandit.studies.experiment import Experiment
 from jaxbandit.reports.figures import charts
 from jaxbandit.reports.rows import read_rows
 from jaxbandit.reports.table import result_table, summary
 from jaxbandit.reports.variants import relabelled
-from jaxbandit.result import findings
+from jaxbandit.studies.result import findings
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Chances, Judge
 from jaxbandit.stats.weighted import WeightedTally, WeightSum

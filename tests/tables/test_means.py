@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jaxbandit import Bandit, InputError, read_bandit, read_means
-from jaxbandit.tables import cells, table
+from jaxbandit.files import cells, table
 
 MEANS = [0.5, 0.07, 1.0]
 VECTORS = [

@@ -4,9 +4,9 @@ import math
 import pytest
 
 from jaxbandit.algorithms.elimination import Aba, Abaleh, Aggressive, Naive, Saba, TopK
-from jaxbandit.problem.algorithm import Setting
+from jaxbandit.core.algorithm import Setting
 from jaxbandit.problem.families import Bernoulli, Gaussian, Poisson
-from jaxbandit.problem.schedule import make_plan
+from jaxbandit.core.schedule import make_plan
 from jaxbandit.theory.elimination_bounds import cost_bounds
 
 APPENDIX_E = Setting(300_000, 0.2, 0.05, Bernoulli())

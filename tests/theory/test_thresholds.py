@@ -6,8 +6,8 @@ import pytest
 from scipy.special import rel_entr
 
 from jaxbandit.problem.families import FAMILIES
-from jaxbandit.problem.finite import Finite
-from jaxbandit.theory.thresholds import exponential_family_calibration, find_threshold, gaussian_calibration
+from jaxbandit.rewards.finite import Finite
+from jaxbandit.stopping.thresholds import exponential_family_calibration, find_threshold, gaussian_calibration
 
 
 @pytest.mark.parametrize(

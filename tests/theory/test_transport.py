@@ -4,7 +4,7 @@ import pytest
 
 from jaxbandit.problem.families import FAMILIES
 from jaxbandit.theory.confidence import lower_bound, upper_bound
-from jaxbandit.theory.transport import likelihood_ratio
+from jaxbandit.problem.transport import likelihood_ratio
 from tests import precise
 
 pytestmark = pytest.mark.usefixtures("x64", "unoptimised")

@@ -4,15 +4,19 @@ Neighbouring rounds of similar size form a stage, which is one loop over a fixed
 a smaller buffer between stages, so the program's length follows log n and not the number of rounds.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit.core.rewards import Rewards, as_reward
+from jaxbandit.core.schedule import Plan
+from jaxbandit.custom import user_code
 from jaxbandit.engines.elimination.engine import EliminationEngine
 from jaxbandit.engines.elimination.program import (
     RANDOM_SET,
@@ -25,16 +29,39 @@ from jaxbandit.engines.elimination.program import (
     layout_of,
     round_key,
 )
-from jaxbandit.engines.elimination.ranking import HostArray, Levels, Ranking
-from jaxbandit.engines.elimination.round_sums import RoundSums, make_round_sums
-from jaxbandit.problem.families import Family
-from jaxbandit.problem.schedule import Plan
+from jaxbandit.engines.elimination.ranking import Levels, Ranking
+from jaxbandit.engines.runtime.devices import own_settings
+from jaxbandit.engines.runtime.tracing import Trace, new_mark, reading
+from jaxbandit.randomness.keys import derive
+from jaxbandit.randomness.round_sums import HostArray, RoundSums
 from jaxbandit.randomness.selection import places_of, random_subset, top_k
 
 MAX_ARMS = 10**7
 _SHRINK = 8
 _BYTES_PER_ARM = 48
 _CPU_ARMS_PER_BATCH = 2**15
+
+
+class OwnSums(NamedTuple):
+    """For rewards that a user's code draws. Each arm is then a level of its own."""
+
+    pulls: HostArray
+    ranking: Ranking
+    total: Trace
+
+    @classmethod
+    def of(cls, rewards: Rewards, pulls: Sequence[int], ranking: Ranking) -> Self:
+        def total(*arguments: Array) -> Array:
+            return as_reward(jax.tree.map(jnp.asarray, rewards).draw_total(*arguments))
+
+        with own_settings(), reading(new_mark()), user_code.reported(rewards):
+            return cls(
+                np.array(pulls, np.int64), ranking, Trace(total, np.uint64(0), np.int32(0), np.float64(0), np.int64(0))
+            )
+
+    def draw(self, key: Array, step: Array, levels: Array, means: Array) -> Array:
+        arms, arm_keys = self.ranking.arm(levels).astype(jnp.int32), derive(key, jnp.arange(len(levels)))
+        return jax.vmap(self.total, (0, 0, 0, None))(arm_keys, arms, means[levels], self.pulls[step])
 
 
 class Stage(NamedTuple):
@@ -131,13 +158,16 @@ def stage_spans(plan: Plan) -> list[slice]:
     return [slice(*ends) for ends in pairwise([*starts, len(plan.rounds)])]
 
 
-def make_arms_engine(plan: Plan, family: Family, levels: Levels, ranking: Ranking) -> EliminationEngine:
+def make_arms_engine(plan: Plan, rewards: Rewards, levels: Levels, ranking: Ranking) -> EliminationEngine:
+    if rewards.own_method:
+        levels = Levels(np.repeat(levels.means, levels.counts), np.ones(plan.arms, np.int64))
+
+    def sums(pulls: list[int]) -> RoundSums:
+        return rewards.round_sums(pulls, levels.means, levels.probabilities) or OwnSums.of(rewards, pulls, ranking)
+
     rounds, spans = Rounds.of(plan), stage_spans(plan)
     stages = tuple(
-        Stage(
-            Rounds(*(column[span] for column in rounds)),
-            make_round_sums(family, [step.pulls for step in plan.rounds[span]], levels),
-        )
+        Stage(Rounds(*(column[span] for column in rounds)), sums([step.pulls for step in plan.rounds[span]]))
         for span in spans
     )
     level_of_rank = np.repeat(np.arange(len(levels.means), dtype=np.int32), levels.counts)

@@ -1,13 +1,11 @@
 """Which engine runs a plan, and what is past their limits."""
 
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.schedule import Plan
 from jaxbandit.engines.elimination import arms, groups
 from jaxbandit.engines.elimination.engine import EliminationEngine
 from jaxbandit.engines.elimination.ranking import Levels, Ranking
 from jaxbandit.errors import InputError, unknown_name
-from jaxbandit.problem.bandit import Bandit
-from jaxbandit.problem.families import Bernoulli, Gaussian
-from jaxbandit.problem.own_rewards import own_methods
-from jaxbandit.problem.schedule import Plan
 from jaxbandit.randomness.binomial import MAX_COUNT
 from jaxbandit.values import format_count
 
@@ -28,10 +26,11 @@ def make_engine(plan: Plan, bandit: Bandit, epsilon: float, engine: str = "auto"
             f"a round pulls each arm {format_count(pulls)} times, past the limit of {format_count(MAX_COUNT)}: "
             "use a larger epsilon or fewer arms"
         )
-    if own_methods(bandit.family) == {"reward"} and plan.pulls > _MOST_SINGLE_DRAWS:
+    if bandit.rewards.draws_one_by_one and plan.pulls > _MOST_SINGLE_DRAWS:
+        quicker = "draw_total" if bandit.rewards.own_method == "draw" else "reward_sum"
         raise InputError(
-            f"a trial takes {format_count(plan.pulls)} pulls, and {bandit.family.name} draws them one by one, which "
-            f"is for at most {_MOST_SINGLE_DRAWS:,}: give it a reward_sum too"
+            f"a trial takes {format_count(plan.pulls)} pulls, and {bandit.rewards.name} draws them one by one, which "
+            f"is for at most {_MOST_SINGLE_DRAWS:,}: give it a {quicker} too"
         )
     levels = Levels.of(bandit)
     obstacles = {"arms": _arms_obstacle(bandit), "groups": groups_obstacle(bandit, levels)}
@@ -42,7 +41,7 @@ def make_engine(plan: Plan, bandit: Bandit, epsilon: float, engine: str = "auto"
         engine = _faster(plan, levels) if len(able) > 1 else able[0]
     if engine not in able:
         raise InputError(f"{obstacles[engine]}: use --engine {able[0]}")
-    return _BUILDERS[engine](plan, bandit.family, levels, Ranking.of(bandit, epsilon))
+    return _BUILDERS[engine](plan, bandit.rewards, levels, Ranking.of(bandit, epsilon))
 
 
 def _arms_obstacle(bandit: Bandit) -> str | None:
@@ -52,10 +51,10 @@ def _arms_obstacle(bandit: Bandit) -> str | None:
 
 
 def groups_obstacle(bandit: Bandit, levels: Levels) -> str | None:
-    if own_methods(bandit.family):
-        return f"the groups engine takes a built-in family's rewards, and {bandit.family.name} draws its own"
-    if not isinstance(bandit.family, Bernoulli | Gaussian):
-        return f"the groups engine takes bernoulli and gaussian arms, not {bandit.family.name}"
+    if bandit.rewards.own_method:
+        return f"the groups engine takes a built-in family's rewards, and {bandit.rewards.name} draws its own"
+    if not (bandit.rewards.law and bandit.rewards.law.round_tails):
+        return f"the groups engine takes bernoulli and gaussian arms, not {bandit.rewards.name}"
     if len(levels.means) > groups.MAX_LEVELS:
         return f"the groups engine takes at most {groups.MAX_LEVELS:,} distinct means, not {len(levels.means):,}"
     return None

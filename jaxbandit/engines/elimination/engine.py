@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit.core.algorithm import Outcome
+from jaxbandit.core.schedule import Plan
 from jaxbandit.engines.elimination.program import History, Program, pulls_unit
-from jaxbandit.engines.tracing import Trace
-from jaxbandit.problem.algorithm import Outcome
-from jaxbandit.problem.schedule import Plan
+from jaxbandit.engines.runtime.tracing import Trace
 
 
 class RoundRecord(NamedTuple):
@@ -61,7 +61,8 @@ class EliminationEngine:
         result = self.program.trial(jax.tree.map(jnp.asarray, self.data), key)
         number = int if self.plan.pulls < 2**63 else float
         pulls = number(self.plan.pulls) - number(self.pulls_unit) * result.saved.astype(number)
-        return Outcome(result.arm, pulls, jnp.zeros((), bool))
+        never = jnp.zeros((), bool)
+        return Outcome(result.arm, pulls, censored=never, fault=never, answer=result.arm, wrong=result.wrong)
 
     def replay(self, key: Array) -> list[RoundRecord]:
         if not self.plan.rounds:

@@ -6,13 +6,14 @@ Counts have shape [levels, lanes], with one lane for each trial, because the las
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit.core.schedule import Plan
 from jaxbandit.engines.elimination.engine import EliminationEngine
 from jaxbandit.engines.elimination.program import (
     AIM,
@@ -27,15 +28,14 @@ from jaxbandit.engines.elimination.program import (
     layout_of,
     round_key,
 )
-from jaxbandit.engines.elimination.ranking import HostArray, Levels, Ranking, starts_of
-from jaxbandit.engines.elimination.round_tails import EMPTY_TAIL, RoundTails, make_round_tails, mass_between, pad_rounds
+from jaxbandit.engines.elimination.ranking import Levels, Ranking, starts_of
 from jaxbandit.engines.elimination.tilt import Descent, Tilt, as_chances, split_log_ratio
 from jaxbandit.engines.elimination.tilt_rejoining import RejoiningTilt
-from jaxbandit.problem.families import Family
-from jaxbandit.problem.schedule import Plan
 from jaxbandit.randomness.hypergeometric import Urn, hypergeometric
 from jaxbandit.randomness.keys import bits, derive
 from jaxbandit.randomness.rejection import PENDING, until_accepted
+from jaxbandit.randomness.round_sums import HostArray
+from jaxbandit.randomness.round_tails import EMPTY_TAIL, RoundTails, mass_between, pad_rounds
 
 MAX_LEVELS = 10_000
 _BYTES_PER_LEVEL = 512
@@ -196,8 +196,8 @@ def _uniform_below(keys: Array, limits: Array) -> Array:
     return until_accepted(attempt, jnp.where(limits > 1, PENDING, jnp.zeros_like(limits)))
 
 
-def make_groups_engine(plan: Plan, family: Family, levels: Levels, ranking: Ranking) -> EliminationEngine:
-    tails = make_round_tails(family, [step.pulls for step in plan.rounds], levels.means)
+def make_groups_engine(plan: Plan, rewards: Any, levels: Levels, ranking: Ranking) -> EliminationEngine:
+    tails = rewards.law.round_tails([step.pulls for step in plan.rounds], levels.means)
     first_ranks, rounds = starts_of(levels.counts), Rounds(*map(pad_rounds, Rounds.of(plan)))
     data = GroupsData(ranking, levels.counts, first_ranks, np.asarray(len(plan.rounds), np.int64), rounds, tails)
     program = GroupsProgram(layout_of(data), any(step.random_set for step in plan.rounds))

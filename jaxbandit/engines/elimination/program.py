@@ -10,11 +10,12 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxbandit.engines.elimination.ranking import HostArray, Ranking
+from jaxbandit.core.schedule import Plan
+from jaxbandit.engines.elimination.ranking import Ranking
 from jaxbandit.errors import InputError
-from jaxbandit.problem.schedule import Plan
 from jaxbandit.randomness.fence import fence
 from jaxbandit.randomness.keys import derive, uniform
+from jaxbandit.randomness.round_sums import HostArray
 from jaxbandit.stats.weighted import MAX_WEIGHT
 
 # Counters that give each use of randomness in a round its own key.
@@ -59,10 +60,14 @@ class Rounds(NamedTuple):
 
 
 class TrialResult(NamedTuple):
-    arm: Array
+    arm: Any
     wrong: Array
     saved: Array
     """The trial cost `plan.pulls - pulls_unit * saved`."""
+    log_weight: Array | None = None
+    """Under importance sampling: of the true likelihood over the whole mixture's, so at most log `MAX_WEIGHT`."""
+    plain: Array | None = None
+    """There, whether the trial came from the defensive share, whose rewards follow the true bandit."""
 
     @classmethod
     def of(cls, ranking: Ranking, rank: Array, saved: Array) -> Self:

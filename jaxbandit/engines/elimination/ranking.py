@@ -1,15 +1,13 @@
 """A bandit's arms in order of falling mean. Both engines work on these ranks, and ties never favour a rank."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbandit.problem.bandit import Bandit
-
-HostArray = Any
-"""A NumPy array while an engine is set up, and the JAX array that stands for it inside a program."""
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.randomness.round_sums import HostArray
 
 
 def starts_of(lengths: HostArray) -> HostArray:

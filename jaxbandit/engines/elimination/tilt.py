@@ -13,9 +13,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.engines.elimination.ranking import HostArray
-from jaxbandit.engines.elimination.round_tails import RoundTails, tail_within_tie
 from jaxbandit.randomness.keys import bits, uniform
+from jaxbandit.randomness.round_sums import HostArray
+from jaxbandit.randomness.round_tails import RoundTails, tail_within_tie
 from jaxbandit.randomness.series import log, log_shortfall
 
 CELLS = 256

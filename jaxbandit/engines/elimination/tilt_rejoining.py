@@ -9,10 +9,10 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandit.engines.elimination.ranking import HostArray
 from jaxbandit.engines.elimination.tilt import as_chances, split_log_ratio
 from jaxbandit.randomness.hypergeometric import Urn
 from jaxbandit.randomness.keys import derive, uniform
+from jaxbandit.randomness.round_sums import HostArray
 
 _MOVE, _THINNING = range(2)
 _LEAST_SHARE = 0.5

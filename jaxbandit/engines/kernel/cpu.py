@@ -10,11 +10,11 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxbandit import cache
 from jaxbandit.engines.kernel.emitter import buffer_parameters, emit
 from jaxbandit.engines.kernel.graph import Graph, Unsupported
 from jaxbandit.engines.kernel.instructions import Style
 from jaxbandit.engines.kernel.liveness import Liveness
+from jaxbandit.engines.runtime import cache
 
 _MOST_DOUBLED = 1000
 # Each sets the thread's mode to flush subnormal numbers to zero, as XLA does, around `{run}`. They are slow otherwise.

@@ -12,11 +12,11 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxbandit import cache
 from jaxbandit.engines.kernel.cpu import find_target, parse
 from jaxbandit.engines.kernel.emitter import buffer_parameters, emit
 from jaxbandit.engines.kernel.graph import Graph
 from jaxbandit.engines.kernel.instructions import THREAD
+from jaxbandit.engines.runtime import cache
 
 BLOCK = 64
 """Threads in a block. Small blocks fill a multiprocessor's registers best."""

@@ -12,8 +12,7 @@ import jax
 import numpy as np
 from jax import lax
 
-from jaxbandit.engines.kernel import arithmetic as a
-from jaxbandit.engines.kernel import elementary, indexing, ordering, special
+from jaxbandit.engines.kernel import arithmetic as a, elementary, indexing, ordering, special
 from jaxbandit.engines.kernel.arrays import Values, array_of, constants, each, from_rows, rows
 from jaxbandit.engines.kernel.graph import BOOL, I32, Unsupported, Value, checked, fma, where
 

@@ -7,14 +7,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbandit.engines.compiler import Compiler
-from jaxbandit.engines.devices import own_settings
 from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.engines.kernel.cuda import GpuKernel, LaunchError
 from jaxbandit.engines.kernel.graph import TOO_LARGE, Unsupported
 from jaxbandit.engines.kernel.liveness import Liveness
 from jaxbandit.engines.kernel.mapping import MOST_WORK
-from jaxbandit.engines.pool import Backend
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.devices import own_settings
+from jaxbandit.engines.runtime.pool import Backend
 from jaxbandit.engines.sequential.kernel_runner import KernelRunner, build_graph
 from jaxbandit.engines.sequential.lanes import Goal, Lanes, Order, idle_lanes, one_lane
 from jaxbandit.engines.sequential.traced import TracedProgram

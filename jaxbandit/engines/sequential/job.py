@@ -8,18 +8,18 @@ from typing import Any
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxbandit.engines.compiler import Compiler
-from jaxbandit.engines.devices import free_memory
-from jaxbandit.engines.pool import Backend, TrialQueue
-from jaxbandit.engines.sequential.backends import choose
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.devices import free_memory
+from jaxbandit.engines.runtime.pool import Backend, TrialQueue
+from jaxbandit.engines.runtime.tracing import digest_of
+from jaxbandit.engines.sequential.backends import Kernels, choose
 from jaxbandit.engines.sequential.faults import explain
 from jaxbandit.engines.sequential.kernel_runner import KernelRunner
-from jaxbandit.engines.sequential.lanes import WRONG, Goal, Lanes, Order, Runner, idle_lanes, one_lane
+from jaxbandit.engines.sequential.lanes import Facts, Goal, Lanes, Order, Runner, idle_lanes, one_lane
 from jaxbandit.engines.sequential.pages import OpenPages, Pace
 from jaxbandit.engines.sequential.traced import TracedProgram, trace
-from jaxbandit.engines.sequential.trial import CENSORED, Inputs, Program
+from jaxbandit.engines.sequential.trial import CENSORED, WRONG, Inputs, Limit, Program
 from jaxbandit.engines.sequential.xla_runner import NARROWEST, XlaRunner, whole_vectors
 from jaxbandit.errors import InputError
 from jaxbandit.randomness import keys
@@ -27,7 +27,7 @@ from jaxbandit.stats.tally import Block
 
 MAX_ARMS = 20_000
 MAX_PULLS = 2_000_000_000
-MAX_DELTAS = 64
+MAX_LIMITS = 64
 
 # Arms × lanes under XLA: on a CPU what stays in the cache, on a GPU enough to hide the launch of each kernel.
 _CPU_CELLS, _GPU_CELLS = 3072, 2**21
@@ -39,57 +39,68 @@ _BYTES_PER_CELL = 300
 class SequentialJob:
     program: Program
     inputs: Inputs
-    levels: tuple[float, ...]
-    """The rule's level for each δ, rising. Several only if the rule's sampling ignores δ."""
-    good: NDArray[np.bool_]
-    """Which arms are right answers."""
+    limits: tuple[Limit, ...]
+    """One for each δ or budget, rising. Several only if the trial's path ignores them."""
     seed: int
     wanted_backend: str
     engine = "sequential"
 
     @cached_property
     def traced(self) -> TracedProgram:
-        return trace(self.program, self.inputs)
+        return trace(self.program, self.inputs, self.limits[0])
+
+    @property
+    def arms(self) -> int:
+        return len(self.inputs.means)
+
+    @property
+    def fingerprints(self) -> list[dict[str, Any]]:
+        if self.traced.calls_python:
+            raise InputError(
+                f"{self.traced.name} prints or calls back into Python, so a store cannot tell if it changed"
+            )
+        program = digest_of(
+            [[each.digest for each in self.traced.traces], jax.tree.leaves(self.inputs._replace(max_pulls=None))]
+        )[:32]
+        return [{"program": program, "level": float(limit.level)} for limit in self.limits]
 
     @property
     def outcome_bytes(self) -> int:
-        return len(self.levels) * (14 + 4 * len(self.good))
+        return len(self.limits) * (14 + 4 * self.arms)
 
     @property
     def goal(self) -> Goal:
-        levels = np.full(MAX_DELTAS + 1, self.levels[-1], np.float32)
-        levels[: len(self.levels)] = self.levels
-        return Goal(np.uint64(self.seed), levels, np.int32(len(self.levels)), self.good)
+        padded = self.limits + self.limits[-1:] * (MAX_LIMITS + 1 - len(self.limits))
+        limits = jax.tree.map(lambda *column: np.array(column), *padded)
+        return Goal(np.uint64(self.seed), limits, np.int32(len(self.limits)))
 
     def most_workers(self, device: Any) -> int:
-        return 2**30 // (_BYTES_PER_CELL * NARROWEST * len(self.good)) if device.platform == "cpu" else 2**16
+        return 2**30 // (_BYTES_PER_CELL * NARROWEST * self.arms) if device.platform == "cpu" else 2**16
 
     def width(self, device: Any, trials: int) -> int:
         if device.platform == "cpu":
-            widest = whole_vectors(max(2 * NARROWEST, _CPU_CELLS // len(self.good)))
-            return widest if trials >= widest and len(self.good) <= _ARMS_IN_CACHE else NARROWEST
-        fitting = min(_GPU_CELLS, free_memory(device) // 2 // _BYTES_PER_CELL) // len(self.good)
+            widest = whole_vectors(max(2 * NARROWEST, _CPU_CELLS // self.arms))
+            return widest if trials >= widest and self.arms <= _ARMS_IN_CACHE else NARROWEST
+        fitting = min(_GPU_CELLS, free_memory(device) // 2 // _BYTES_PER_CELL) // self.arms
         return max(NARROWEST, 1 << (min(fitting, 2 * trials - 1) | 1).bit_length() - 1)
 
     def backend(self, compiler: Compiler, devices: Sequence[Any]) -> Backend:
-        program = trace(self.program, self.inputs, compiler)
+        program = trace(self.program, self.inputs, self.limits[0], compiler)
         return choose(self.wanted_backend, program, self.inputs, self.goal, compiler, devices)[0]
 
     def prepare(self, compiler: Compiler, device: Any, width: int) -> Runner:
-        goal = self.goal
-        if kernels := choose(self.wanted_backend, self.traced, self.inputs, goal, compiler, [device])[1]:
-            return kernels.runner(self.inputs, goal, device, width)
+        if kernels := self._kernels(compiler, device):
+            return kernels.runner(self.inputs, self.goal, device, width)
         lanes = idle_lanes(one_lane(self.traced), whole_vectors(width))
-        return XlaRunner(self.traced, self.inputs, goal, compiler, device, lanes)
+        return XlaRunner(self.traced, self.inputs, self.goal, compiler, device, lanes)
 
     def alone(self, compiler: Compiler, device: Any, lanes: Lanes | None = None) -> Runner:
         """For one trial, in the first lane. A GPU's kernel has the CPU's bits, so the CPU's stands in for it."""
-        goal = self.goal
-        if kernels := choose(self.wanted_backend, self.traced, self.inputs, goal, compiler, [device])[1]:
-            lanes = lanes or idle_lanes(kernels.lane, kernels.on_cpu.width)
-            return KernelRunner(kernels.on_cpu, self.inputs, goal, lanes)
-        lanes = lanes or idle_lanes(one_lane(self.traced), NARROWEST)
-        return XlaRunner(self.traced, self.inputs, goal, compiler, device, lanes)
+        kernels = self._kernels(compiler, device)
+        lanes = lanes or idle_lanes(one_lane(self.traced), kernels.on_cpu.width if kernels else NARROWEST)
+        if kernels:
+            return KernelRunner(kernels.on_cpu, self.inputs, self.goal, lanes)
+        return XlaRunner(self.traced, self.inputs, self.goal, compiler, device, lanes)
 
     def work(self, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
         runner, pages, pace, waiting = self.prepare(compiler, device, width), OpenPages(), Pace(), range(0)
@@ -102,33 +113,33 @@ class SequentialJob:
             stride = runner.advance(Order.of(waiting, not waiting, pace.segments, pace.segment_steps))
             seconds = time.perf_counter() - began
             pace.update(stride, seconds, runner.width)
-            for first, facts in pages.record(waiting.start, stride):
-                if facts[:, 0].min() < CENSORED:
-                    place, level_index = np.argwhere(facts[:, 0].T < CENSORED)[0].tolist()
-                    raise self.fault(first + place, level_index, compiler, device)
-                queue.deliver([self.block(first, level) for level in facts])
+            for first, page in pages.record(waiting.start, stride):
+                facts = [Facts.of_rows(rows, self.arms) for rows in page]
+                if min(each.status.min() for each in facts) < CENSORED:
+                    place, index = np.argwhere(np.array([each.status for each in facts]).T < CENSORED)[0].tolist()
+                    raise self.fault(first + place, self.limits[index], compiler, device)
+                queue.deliver([self.block(first, each) for each in facts])
             waiting = waiting[stride.page.shape[-1] :]
             # The last few trials can outlast all the rest.
             if queue.exhausted and not waiting and pages:
                 runner = runner.for_tail(len(stride.unfinished), seconds)
 
-    def block(self, first: int, facts: NDArray[Any]) -> Block:
-        """From the facts of consecutive trials at one δ: [facts, trials]."""
-        outcome, pulls, evidence = facts[:3]
-        wrong, censored = outcome == WRONG, outcome == CENSORED
-        return Block(first, wrong, censored, pulls, arm_pulls=facts[3:].T, evidence=evidence.view(np.float32))
+    def block(self, first: int, facts: Facts) -> Block:
+        """From the facts of consecutive trials at one δ."""
+        wrong, censored = facts.status == WRONG, facts.status == CENSORED
+        return Block(first, wrong, censored, facts.pulls, arm_pulls=facts.counts.T, evidence=facts.evidence)
 
-    def key(self, number: int) -> Any:
-        return np.asarray(keys.trial_keys(np.uint64(self.seed), np.uint64(number)))
-
-    def fault(self, number: int, level_index: int, compiler: Compiler, device: Any) -> InputError:
+    def fault(self, number: int, limit: Limit, compiler: Compiler, device: Any) -> InputError:
         """The error for a trial that ended in a fault of the rule's."""
-        level = self.levels[level_index]
-        lanes = finish(replace(self, levels=(level,)).alone(compiler, device), range(number, number + 1))
+        lanes = finish(replace(self, limits=(limit,)).alone(compiler, device), range(number, number + 1))
         # The kernel may have been built for an equal program whose state has other classes.
         layout = jax.tree.structure(self.traced.start.shapes)
         last = jax.tree.unflatten(layout, [array[..., 0] for array in jax.tree.leaves(lanes.trial)])
-        return explain(self.program, self.inputs, self.key(number), level, number, last)
+        key: Any = np.asarray(keys.trial_keys(np.uint64(self.seed), np.uint64(number)))
+        return explain(self.program, self.inputs, key, limit, number, last)
+
+    def _kernels(self, compiler: Compiler, device: Any) -> Kernels | None:
+        return choose(self.wanted_backend, self.traced, self.inputs, self.goal, compiler, [device])[1]
 
 
 def finish(runner: Runner, waiting: range) -> Lanes:

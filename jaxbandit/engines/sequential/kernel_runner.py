@@ -39,13 +39,13 @@ STEP_RULES: dict[str, Rule] = {
 
 
 def _segment(program: TracedProgram, inputs: Inputs, goal: Goal, order: Order, lane: Lanes, ticket: Array) -> Any:
-    lane, key, level = shared.refill(program, inputs, goal, order, lane, ticket)
+    lane, key, limit = shared.refill(program, inputs, goal, order, lane, ticket)
     _, trial = lax.while_loop(
         lambda state: state[0] > 0,
-        lambda state: (state[0] - 1, program.step(inputs, key, level, state[1])),
+        lambda state: (state[0] - 1, program.step(inputs, key, limit, state[1])),
         (order.segment_steps, lane.trial),
     )
-    return shared.settle(inputs, goal, lane._replace(trial=trial))
+    return shared.settle(program, inputs, goal, lane._replace(trial=trial))
 
 
 def build_graph(program: TracedProgram, inputs: Inputs, goal: Goal, most_work: int) -> Graph:

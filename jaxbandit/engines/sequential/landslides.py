@@ -14,8 +14,8 @@ from jax import Array
 from numpy.typing import NDArray
 from scipy.special import log_ndtr, logsumexp, softmax
 
+from jaxbandit.problem.families.family import Floats
 from jaxbandit.randomness import series
-from jaxbandit.theory.tilting import Floats
 
 CEILINGS = 32
 FEWEST_LEADS = 9

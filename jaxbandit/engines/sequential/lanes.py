@@ -12,11 +12,8 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from jaxbandit.engines.sequential.traced import TracedProgram
-from jaxbandit.engines.sequential.trial import CENSORED, RUNNING, Inputs, Trial
+from jaxbandit.engines.sequential.trial import CENSORED, RUNNING, Inputs, Limit, Trial
 from jaxbandit.randomness import keys
-
-RIGHT, WRONG = 0, 1
-"""The outcomes of a trial that answered. That of any other is its status."""
 
 
 class Lanes(NamedTuple):
@@ -34,11 +31,12 @@ class Goal(NamedTuple):
     """What a job asks of every trial."""
 
     seed: Any
-    levels: Any
-    """The rule's level for each δ, rising, padded to a fixed length: float32."""
+    limits: Limit
+    """One for each δ or budget, rising, padded to a fixed length."""
     level_count: Any
-    good: Any
-    """Which arms are right answers."""
+
+    def limit(self, index: Array) -> Limit:
+        return jax.tree.map(lambda column: column[index], self.limits)
 
 
 class Order(NamedTuple):
@@ -59,14 +57,33 @@ class Order(NamedTuple):
         return cls(np.int64(trials.start if trials else 2**63 - 1), np.int32(len(trials)), np.bool_(drain), *counts)
 
 
+class Facts(NamedTuple):
+    """How a trial ended, or many with the trials as the last axis. A page holds them as the rows of one array."""
+
+    status: Any
+    pulls: Any
+    evidence: Any
+    counts: Any
+    tilt: Any
+    """`Tilt.statistics`, under a proposal. The rows are then float64, and otherwise int32."""
+
+    def rows(self) -> Array:
+        evidence = lax.bitcast_convert_type(self.evidence.astype(jnp.float32), jnp.int32)
+        tilt = [] if self.tilt is None else [self.tilt]
+        return jnp.concatenate([jnp.stack([self.status, self.pulls, evidence]), self.counts, *tilt])
+
+    @classmethod
+    def of_rows(cls, rows: NDArray[Any], arms: int) -> "Facts":
+        whole = rows[: 3 + arms].astype(np.int32, copy=False)
+        return cls(whole[0], whole[1], whole[2].view(np.float32), whole[3:], rows[3 + arms :])
+
+
 class Ending(NamedTuple):
     """A trial that ended at one δ, or many with a row for each."""
 
     number: Any
     level_index: Any
     facts: Any
-    """int32 [3 + arms]: the outcome, the pulls, the evidence's bits, then each arm's pulls. Under a proposal it is
-    float64, and goes on with the tilt's statistics."""
 
 
 class Stride(NamedTuple):
@@ -120,31 +137,29 @@ def fact_layout(inputs: Inputs) -> tuple[int, np.dtype]:
 
 def refill(
     program: TracedProgram, inputs: Inputs, goal: Goal, order: Order, lane: Lanes, ticket: Array
-) -> tuple[Lanes, Array, Array]:
-    """A free lane takes the offered trial that its ticket names, if there is one. Also gives the key and the level."""
+) -> tuple[Lanes, Array, Limit]:
+    """A free lane takes the offered trial that its ticket names, if there is one. Also gives the key and the limit."""
     taken = ~lane.busy & (ticket < order.offered)
     number, level_index = jnp.where(taken, order.first + ticket, lane.number), jnp.where(taken, 0, lane.level_index)
-    key, level = lax.optimization_barrier((keys.trial_keys(goal.seed, number), goal.levels[level_index]))
+    key, limit = lax.optimization_barrier((keys.trial_keys(goal.seed, number), goal.limit(level_index)))
     # Idle lanes start afresh too, so that a rule only ever sees states that a trial can reach.
-    trial = jax.tree.map(lambda old, new: lax.select(lane.busy, old, new), lane.trial, program.start(inputs, key))
+    trial = jax.tree.map(
+        lambda old, new: lax.select(lane.busy, old, new), lane.trial, program.start(inputs, key, limit)
+    )
     if trial.tilt is not None and inputs.proposal is not None:
         tilt = trial.tilt.resumed(inputs.proposal, inputs.means, trial.pulls, trial.counts, trial.sums)
         trial = trial._replace(tilt=tilt)
-    return Lanes(number, level_index, lane.busy | taken, trial), key, level
+    return Lanes(number, level_index, lane.busy | taken, trial), key, limit
 
 
-def settle(inputs: Inputs, goal: Goal, lane: Lanes) -> tuple[Lanes, Array, Ending]:
+def settle(program: TracedProgram, inputs: Inputs, goal: Goal, lane: Lanes) -> tuple[Lanes, Array, Ending]:
     """Whether the lane's trial has ended at its δ, and how. It then goes on to the next δ, or frees the lane."""
     trial = lane.trial
     ended = lane.busy & (trial.status != RUNNING)
-    is_right = lax.dynamic_index_in_dim(goal.good, trial.status, keepdims=False)
-    outcome = jnp.where(trial.status < 0, trial.status, jnp.where(is_right, jnp.int32(RIGHT), WRONG))
     # A step that would pass the cap is not taken, but its trial would have reached the cap.
-    pulls = jnp.where(trial.status == CENSORED, inputs.max_pulls, trial.pulls)
-    evidence = lax.bitcast_convert_type(trial.evidence.astype(jnp.float32), jnp.int32)
-    parts = [jnp.stack([outcome, pulls, evidence]), trial.counts]
-    if trial.tilt is not None:
-        parts.append(trial.tilt.statistics(trial.counts, trial.sums))
+    pulls = jnp.where(trial.status == CENSORED, goal.limit(lane.level_index).cap(inputs), trial.pulls)
+    tilt = None if trial.tilt is None else trial.tilt.statistics(trial.counts, trial.sums)
+    facts = Facts(program.judge(inputs, trial), pulls, trial.evidence, trial.counts, tilt)
     level_index = lane.level_index + ended
     after = Lanes(lane.number, level_index, lane.busy & (level_index < goal.level_count), trial)
-    return after, ended, Ending(lane.number, lane.level_index, jnp.concatenate(parts))
+    return after, ended, Ending(lane.number, lane.level_index, facts.rows())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxbandit.engines.pool import CALL_SECONDS
+from jaxbandit.engines.runtime.pool import CALL_SECONDS
 from jaxbandit.engines.sequential.lanes import Stride
 
 _LONGEST_SEGMENT = 512

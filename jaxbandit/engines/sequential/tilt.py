@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit.core.rule import Choice
 from jaxbandit.engines.sequential.landslides import CEILINGS, Table
-from jaxbandit.problem.sequential import Choice
 from jaxbandit.randomness import keys
 
 # Rewards are keyed by the number of pulls so far, which is never 1.
@@ -82,9 +82,9 @@ class Tilt(NamedTuple):
         if proposal.landslides is None:
             return rewards
         row = self.component - (len(proposal.means) - CEILINGS)
-        normals, uniform = (rewards - self.means) / family.sigma, keys.uniform(keys.bits(key, _COMPONENT_COUNTER, 1))
+        normals, uniform = (rewards - self.means) / family.noise, keys.uniform(keys.bits(key, _COMPONENT_COUNTER, 1))
         landslide = proposal.landslides.draw(jnp.maximum(row, 0), self.raised, normals, uniform)
-        return jnp.where(row >= 0, family.sigma * landslide, rewards)
+        return jnp.where(row >= 0, family.noise * landslide, rewards)
 
     def before_pulling(self, proposal: Proposal, choice: Choice) -> Self:
         if jnp.asarray(choice.pull).dtype != bool:

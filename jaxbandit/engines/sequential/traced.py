@@ -1,68 +1,86 @@
 """A rule's trial as traced programs. Everything that is compiled or stored is named by these."""
 
-import threading
-from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
 from jax import Array, lax
 
-from jaxbandit import user_code
-from jaxbandit.engines.compiler import Compiler
-from jaxbandit.engines.devices import own_settings
+from jaxbandit.custom import user_code
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.devices import own_settings
+from jaxbandit.engines.runtime.recent import Recent
+from jaxbandit.engines.runtime.tracing import Trace, new_mark, reading
 from jaxbandit.engines.sequential.faults import check_contract
-from jaxbandit.engines.sequential.trial import RUNNING, Inputs, Program, Trial
-from jaxbandit.engines.tracing import Trace, new_mark, reading
+from jaxbandit.engines.sequential.trial import RUNNING, Inputs, Limit, Program, Trial
 
-_KEY, _LEVEL = np.uint64(0), np.float32(1)
-_KEPT_TRACES = 64
+_KEY = np.uint64(0)
+_traces = Recent(64)
 
 
 @dataclass(frozen=True)
 class TracedProgram:
-    """`Program.start` and `Program.step` for inputs of one layout. Equal ones compute the same."""
+    """The methods of a `Program`, for inputs of one layout. Equal ones compute the same."""
 
     start: Trace
     step: Trace
+    judge: Trace
     name: str = field(compare=False)
 
     @property
+    def traces(self) -> tuple[Trace, ...]:
+        return self.start, self.step, self.judge
+
+    @property
     def calls_python(self) -> bool:
-        return self.start.calls_python or self.step.calls_python
+        return any(each.calls_python for each in self.traces)
 
-    def finish(self, inputs: Inputs, key: Array, level: Array) -> Trial:
-        return lax.while_loop(
+    def finish(self, inputs: Inputs, key: Array, limit: Limit) -> Trial:
+        trial = lax.while_loop(
             lambda trial: trial.status == RUNNING,
-            lambda trial: self.step(inputs, key, level, trial),
-            self.start(inputs, key),
+            partial(self.step, inputs, key, limit),
+            self.start(inputs, key, limit),
         )
+        return trial._replace(status=self.judge(inputs, trial))
 
 
-_traces: OrderedDict[Hashable, TracedProgram] = OrderedDict()
-_lock = threading.RLock()
-
-
-def trace(program: Program, inputs: Inputs, compiler: Compiler | None = None) -> TracedProgram:
+def trace(program: Program, inputs: Inputs, limit: Limit, compiler: Compiler | None = None) -> TracedProgram:
     """The time that a new trace takes counts as the compiler's."""
-    leaves, structure = jax.tree.flatten(inputs)
-    key = program, structure, tuple((leaf.shape, leaf.dtype) for leaf in leaves)
-    with _lock:
-        if key not in _traces:
-            with (compiler or Compiler()).working():
-                _traces[key] = _trace(program, inputs)
-            if len(_traces) > _KEPT_TRACES:
-                _traces.popitem(last=False)
-        _traces.move_to_end(key)
-        return _traces[key]
+
+    @(compiler or Compiler()).working()
+    def build() -> TracedProgram:
+        with _tracing(program):
+            start = Trace(program.start, inputs, _KEY, limit)
+            if program.mark:
+                check_contract(program, inputs, limit, start.shapes)
+            step = Trace(program.step, inputs, _KEY, limit, start.shapes)
+            return TracedProgram(start, step, Trace(program.judge, inputs, start.shapes), program.rule.name)
+
+    return _traces.get(program, (inputs, limit), build)
 
 
-def _trace(program: Program, inputs: Inputs) -> TracedProgram:
+def path_ignores_limit(program: Program, inputs: Inputs, limit: Limit) -> bool:
+    """Whether δ or the budget reaches nothing but the test, so that one trajectory can serve many."""
+
+    def path(limit: Limit, inputs: Inputs, key: Array) -> Any:
+        trial = program.start(inputs, key, limit)
+        return trial, program.decide(inputs, key, limit, trial)[1:]
+
+    def build() -> bool:
+        trace(program, inputs, limit)  # Brings out any mistake in the code.
+        with _tracing(program):
+            return not Trace(path, limit, inputs, _KEY).reads_first(len(jax.tree.leaves(limit)))
+
+    return _traces.get((program, "path"), (inputs, limit), build)
+
+
+@contextmanager
+def _tracing(program: Program) -> Iterator[None]:
     if program.mark and program.setting:
         program.rule.checked_level(program.setting)
     with own_settings(), reading(program.mark and new_mark()), user_code.reported(program.mark and program.rule):
-        start = Trace(program.start, inputs, _KEY)
-        if program.mark:
-            check_contract(program, inputs, start.shapes)
-        return TracedProgram(start, Trace(program.step, inputs, _KEY, _LEVEL, start.shapes), program.rule.name)
+        yield

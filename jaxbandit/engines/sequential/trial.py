@@ -1,22 +1,26 @@
 """One trial of a sequential rule, as pure functions of its key."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from jaxbandit.engines.sequential.rewards import Rewards
+from jaxbandit.core.algorithm import Setting
+from jaxbandit.core.model import Model, Statistics
+from jaxbandit.core.question import Question
+from jaxbandit.core.rewards import Rewards
+from jaxbandit.core.rule import Choice, SequentialRule, Test
+from jaxbandit.core.view import View
+from jaxbandit.custom.user_code import definition_place
+from jaxbandit.engines.sequential.pulling import Arms, only
 from jaxbandit.engines.sequential.tilt import Proposal, Tilt
-from jaxbandit.problem.algorithm import Setting
-from jaxbandit.problem.families import Family
-from jaxbandit.problem.sequential import Choice, Question, SequentialRule, Test, View
-from jaxbandit.randomness import keys
+from jaxbandit.errors import InputError
 
-# A trial's status is its answer, or one of these.
-RUNNING, CENSORED, BAD_ARM, STUCK, NOT_A_NUMBER = -1, -2, -3, -4, -5
+# A trial's status. Only judging it tells `WRONG` from `ANSWERED`, and those below `CENSORED` are faults.
+WRONG, ANSWERED, RUNNING, CENSORED, BAD_ARM, STUCK, NOT_A_NUMBER = range(1, -6, -1)
 
 
 def most_idle_steps(arms: int) -> int:
@@ -25,53 +29,65 @@ def most_idle_steps(arms: int) -> int:
 
 
 class Inputs(NamedTuple):
-    """The run-time values, which need no compilation. Each optional one is None where it does not apply."""
+    """The problem. Its arrays are run-time values, which need no compilation."""
 
     means: Any
     """float64 [arms]."""
-    epsilon: Any
-    """float64."""
+    rewards: Rewards
+    model: Model
+    question: Question
+    truth: Any
+    """What the answers are judged by."""
     max_pulls: Any
     """int32."""
-    budget: Any = None
-    """int32."""
-    tails: Any = None
-    """The distributions of finite arms."""
     proposal: Proposal | None = None
+
+
+class Limit(NamedTuple):
+    """A `Criterion` as it reaches a trial."""
+
+    level: Any
+    """float64."""
+    budget: Any
+    """int32, or None."""
+
+    def cap(self, inputs: Inputs) -> Array:
+        return inputs.max_pulls if self.budget is None else jnp.minimum(inputs.max_pulls, self.budget)
 
 
 class Trial(NamedTuple):
     counts: Array
     """int32 [arms]."""
     sums: Array
-    """float64 [arms]. Added in the order of the pulls, and exact for whole rewards."""
+    """float64 [arms], in the rewards' units. Added in the order of the pulls, and exact for whole rewards."""
+    summaries: Any
     pulls: Array
     idle_steps: Array
     """Steps since the last pull."""
     status: Array
+    answer: Any
     evidence: Array
     threshold: Array
-    """With `evidence`, of the last test: float64."""
+    """With `answer` and `evidence`, of the last test: float64."""
     rule_state: Any
+    stopping_state: Any
     tilt: Tilt | None
 
 
-class _Draw(NamedTuple):
-    """What a choice would add to a trial."""
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _KeyData:
+    """A JAX key in a state, as the plain array that a backend can hold."""
 
-    counts: Array
-    sums: Array
-    pulls: Array
-    arms_exist: Array
+    data: Array
+    generator: Any = field(metadata={"static": True})
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """All that is fixed at compile time, beside the shapes. Equal programs need only one trace."""
+    """All that is fixed at compile time, beside the inputs' layout. Equal programs need only one trace."""
 
     rule: SequentialRule
-    family: Family
-    top: int = 1
     mark: Hashable = None
     """For users' code, of which a repr says too little: see `Experiment.mark`."""
     setting: Setting | None = None
@@ -83,96 +99,117 @@ class Program:
     def __hash__(self) -> int:
         return hash(self._name())
 
-    def start(self, inputs: Inputs, key: Array) -> Trial:
+    def start(self, inputs: Inputs, key: Array, limit: Limit) -> Trial:
         """The trial after one pull of each arm."""
         arms = len(inputs.means)
         tilt = None if inputs.proposal is None else Tilt.start(inputs.proposal, key)
-        sums = self._rewards(inputs, tilt).draw(keys.bits(key, 0, jnp.arange(arms, dtype=jnp.uint32)))
+        sums, summaries = _arms(inputs, tilt).pull_each(key, 0)
         if tilt is not None and inputs.proposal is not None:
-            sums = tilt.opening(inputs.proposal, self.family, key, sums)
-        progress = jnp.int32(arms), jnp.int32(0), jnp.int32(RUNNING), jnp.float64(0), jnp.float64(0)
-        trial = Trial(jnp.ones(arms, jnp.int32), sums, *progress, None, tilt)
-        state = self.rule.init(self._view(inputs, key, trial))
-        return trial._replace(rule_state=jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state))
+            sums = tilt.opening(inputs.proposal, inputs.rewards.law, key, sums)
+        progress = jnp.int32(arms), jnp.int32(0), jnp.int32(RUNNING), None, jnp.float64(0), jnp.float64(0)
+        trial = Trial(jnp.ones(arms, jnp.int32), sums, summaries, *progress, None, None, tilt)
+        view = self._view(inputs, key, limit, trial)
+        rule_state, stopping_state = _stored((self.rule.init(view), self.rule.init_stopping(view)))
+        return trial._replace(answer=view.answer, rule_state=rule_state, stopping_state=stopping_state)
 
-    def decide(self, inputs: Inputs, key: Array, level: Array, trial: Trial) -> tuple[Test, Choice]:
-        return self.rule.step(trial.rule_state, self._view(inputs, key, trial), level)
+    def decide(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial) -> tuple[Test, Choice, Any]:
+        """The test, the choice and the stopping rule's next state."""
+        view, level = self._view(inputs, key, limit, trial), limit.level.astype(jnp.float32)
+        returned = self.rule.step(_restored(trial.rule_state), view, level)
+        if not (isinstance(returned, tuple) and [*map(type, returned)] == [Test, Choice]):
+            demand = "return (Test, Choice), and give its choice as Choice(state, arm)"
+            raise InputError(f"{definition_place(self.rule)}: {self.rule.name} must {demand}")
+        test, choice = returned
+        return test, choice._replace(state=_stored(choice.state)), _stored(self.rule.next_stopping(view, level))
 
-    def step(self, inputs: Inputs, key: Array, level: Array, trial: Trial) -> Trial:
+    def step(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial) -> Trial:
         """Test, and pull unless the trial ends.
 
         A trial that ends changes only its status and its last test. So further steps do no harm, and under a higher
-        level or cap it goes on exactly as if it had had that one from the start.
+        limit or cap it goes on exactly as if it had had that one from the start.
         """
-        test, choice = self.decide(inputs, key, level, trial)
-        tilt = trial.tilt
+        test, choice, stopping_state = self.decide(inputs, key, limit, trial)
+        tilt, arms = trial.tilt, len(inputs.means)
         if tilt is not None and inputs.proposal is not None:
             tilt = tilt.before_pulling(inputs.proposal, choice)
-        draw = _draw(self._rewards(inputs, tilt), key, trial.pulls, choice)
+        draw = _arms(inputs, tilt).pull(key, trial.pulls, choice)
         pulling = choice.ready & (draw.pulls > 0)
+        answer, is_answer = inputs.question.accept(jnp.asarray(test.answer), trial.answer, arms)
 
-        status = jnp.where(pulling & (draw.pulls > inputs.max_pulls - trial.pulls), jnp.int32(CENSORED), RUNNING)
-        status = jnp.where(pulling & ~draw.arms_exist, BAD_ARM, status)
-        status = jnp.where(trial.idle_steps > most_idle_steps(len(inputs.means)), STUCK, status)
-        status = jnp.where(test.stop, self._answer(inputs, jnp.asarray(test.answer)), status)
+        status = jnp.where(pulling & (draw.pulls > limit.cap(inputs) - trial.pulls), jnp.int32(CENSORED), RUNNING)
+        status = jnp.where(pulling & jnp.logical_not(draw.arms_exist), BAD_ARM, status)
+        status = jnp.where(trial.idle_steps > most_idle_steps(arms), STUCK, status)
+        status = jnp.where(test.stop, jnp.where(is_answer, jnp.int32(ANSWERED), BAD_ARM), status)
         status = jnp.where(jnp.isnan(test.evidence) | jnp.isnan(test.threshold), NOT_A_NUMBER, status)
-        status = lax.optimization_barrier(status)
         running = status == RUNNING
         if tilt is not None:
             running &= ~tilt.waits(trial.pulls)
         pulling &= running
-        rule_state = jax.tree.map(
-            lambda new, old: old if new is old else jnp.where(running, new, old).astype(old.dtype),
-            choice.state,
-            trial.rule_state,
-        )
+        sums, summaries = jax.tree.map(jnp.add, (trial.sums, trial.summaries), only(pulling, draw.totals))
         return Trial(
             counts=trial.counts + jnp.where(pulling, draw.counts, 0),
-            sums=trial.sums + jnp.where(pulling, draw.sums, 0),
+            sums=sums,
+            summaries=summaries,
             pulls=trial.pulls + jnp.where(pulling, draw.pulls, 0),
             idle_steps=jnp.where(pulling, 0, trial.idle_steps + running),
             status=status,
+            answer=answer,
             evidence=jnp.asarray(test.evidence, jnp.float64),
             threshold=jnp.asarray(test.threshold, jnp.float64),
-            rule_state=rule_state,
+            rule_state=_updated(running, choice.state, trial.rule_state),
+            stopping_state=_updated(pulling, stopping_state, trial.stopping_state),
             tilt=tilt,
         )
 
+    def judge(self, inputs: Inputs, trial: Trial) -> Array:
+        """Its final status. A rule need not notice a reward that is no number, so that is looked for here."""
+        is_right = jnp.asarray(inputs.question.is_right(trial.answer, inputs.truth))
+        if (is_right.shape, is_right.dtype) != ((), bool):
+            raise InputError(f"{definition_place(inputs.question)}: `is_right` must give one boolean")
+        status = jnp.where((trial.status == ANSWERED) & ~is_right, WRONG, trial.status)
+        return jnp.where(jnp.isfinite(jnp.sum(trial.sums)), status, NOT_A_NUMBER)
+
     def _name(self) -> Hashable:
-        return (self.mark, repr(self.setting)) if self.mark else (repr(self.rule), repr(self.family), self.top)
+        return (self.mark, repr(self.setting)) if self.mark else repr(self.rule)
 
-    def _rewards(self, inputs: Inputs, tilt: Tilt | None) -> Rewards:
-        return Rewards(self.family, inputs.means if tilt is None else tilt.means, inputs.tails)
+    def _view(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial) -> View:
+        counts, units = trial.counts, inputs.rewards.units
+        sums, means = (
+            (trial.sums, trial.sums / counts) if units == 1 else (trial.sums / units, trial.sums / (counts * units))
+        )
+        return View(
+            self.rule,
+            inputs.model,
+            inputs.question,
+            Statistics(counts, sums, means, trial.summaries),
+            key=key,
+            pulls=trial.pulls,
+            idle_steps=trial.idle_steps,
+            budget=limit.budget,
+            stopping_state=_restored(trial.stopping_state),
+            units=units,
+        )
 
-    def _view(self, inputs: Inputs, key: Array, trial: Trial) -> View:
-        question = Question(self.family, inputs.epsilon, self.top, inputs.budget)
-        return View(question, key, trial.counts, trial.sums, trial.pulls, self._rewards(inputs, None).units)
 
-    def _answer(self, inputs: Inputs, answer: Array) -> Array:
-        """A set is right if its worst arm is, so that arm stands for it."""
-        if answer.dtype == bool:
-            worst = lax.argmin(jnp.where(answer, inputs.means, jnp.inf), 0, jnp.int32)
-            return jnp.where(jnp.sum(answer, dtype=jnp.int32) == self.top, worst, BAD_ARM)
-        valid = (answer >= 0) & (answer < len(inputs.means)) & (self.top == 1)
-        return jnp.where(valid, answer.astype(jnp.int32), BAD_ARM)
+def _arms(inputs: Inputs, tilt: Tilt | None) -> Arms:
+    return Arms(inputs.rewards, inputs.model, inputs.means if tilt is None else tilt.means)
 
 
-def _draw(rewards: Rewards, key: Array, pulls: Array, choice: Choice) -> _Draw:
-    arms, pull = jnp.arange(len(rewards.means), dtype=jnp.int32), jnp.asarray(choice.pull)
-    if choice.repeat is not None:
-        # Anything past the int32 range is past the cap too.
-        most = jnp.iinfo(jnp.int32).max
-        counts = jnp.where(pull, jnp.clip(jnp.asarray(choice.repeat, jnp.float64), 0, most).astype(jnp.int32), 0)
-        sums = jnp.where(counts > 0, rewards.draw_sums(keys.bits(key, pulls, arms), jnp.maximum(counts, 1)), 0)
-        total = jnp.minimum(jnp.sum(counts, dtype=jnp.int64), most).astype(jnp.int32)
-        return _Draw(counts, sums, total, jnp.bool(True))
-    if pull.dtype == bool:
-        sums = jnp.where(pull, rewards.draw(lax.optimization_barrier(keys.bits(key, pulls, arms))), 0)
-        return _Draw(pull.astype(jnp.int32), sums, jnp.sum(pull, dtype=jnp.int32), jnp.bool(True))
-    chosen = [pull] if pull.ndim == 0 else list(pull)
-    counts, sums, exist = jnp.zeros_like(arms), jnp.zeros(len(arms), jnp.float64), jnp.bool(True)
-    for slot, arm in enumerate(chosen):
-        reward = rewards.draw(lax.optimization_barrier(keys.bits(key, pulls, slot)), arm)
-        counts, sums = counts + (arms == arm), sums + jnp.where(arms == arm, reward, 0)
-        exist &= (arm >= 0) & (arm < len(arms))
-    return _Draw(counts, sums, jnp.int32(len(chosen)), exist)
+def _stored(state: Any) -> Any:
+    def store(leaf: Any) -> Any:
+        if jax.dtypes.issubdtype(jnp.result_type(leaf), jax.dtypes.prng_key):
+            return _KeyData(jax.random.key_data(leaf), jax.random.key_impl(leaf))
+        return jnp.asarray(leaf, jnp.result_type(leaf))
+
+    return jax.tree.map(store, state)
+
+
+def _restored(state: Any) -> Any:
+    def restore(node: Any) -> Any:
+        return jax.random.wrap_key_data(node.data, impl=node.generator) if isinstance(node, _KeyData) else node
+
+    return jax.tree.map(restore, state, is_leaf=lambda node: isinstance(node, _KeyData))
+
+
+def _updated(when: Array, new: Any, old: Any) -> Any:
+    return jax.tree.map(lambda new, old: old if new is old else jnp.where(when, new, old).astype(old.dtype), new, old)

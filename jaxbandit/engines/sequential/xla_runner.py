@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbandit.engines.compiler import Compiler
+from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.sequential import lanes as shared
 from jaxbandit.engines.sequential.lane_map import lane_map
 from jaxbandit.engines.sequential.lanes import Ending, Goal, Lanes, Order, Stride
@@ -66,7 +66,7 @@ def advance(program: TracedProgram, fences: bool, inputs: Inputs, goal: Goal, or
     rows, (columns, dtype) = _ROWS_PER_LANE * width, shared.fact_layout(inputs)
     refill = lane_map(partial(shared.refill, program, inputs, goal, order), fences=fences)
     step = lane_map(partial(program.step, inputs), fences=fences)
-    settle = lane_map(partial(shared.settle, inputs, goal), fences=False)
+    settle = lane_map(partial(shared.settle, program, inputs, goal), fences=False)
 
     def more(call: _Call) -> Array:
         lanes, tickets, segments, count, _ = call
@@ -76,8 +76,8 @@ def advance(program: TracedProgram, fences: bool, inputs: Inputs, goal: Goal, or
     def segment(call: _Call) -> _Call:
         lanes, tickets, segments, count, endings = call
         taken = jnp.minimum(tickets + jnp.sum(~lanes.busy, dtype=jnp.int32), order.offered)
-        lanes, key, level = refill(lanes, tickets + _rank(~lanes.busy))
-        trial = lax.fori_loop(0, order.segment_steps, lambda _, trial: step(key, level, trial), lanes.trial)
+        lanes, key, limit = refill(lanes, tickets + _rank(~lanes.busy))
+        trial = lax.fori_loop(0, order.segment_steps, lambda _, trial: step(key, limit, trial), lanes.trial)
         lanes, ended, ending = settle(lanes._replace(trial=trial))
         row = jnp.where(ended, count + _rank(ended), rows)
         endings = jax.tree.map(lambda column, new: column.at[row].set(new.T, mode="drop"), endings, ending)

@@ -3,11 +3,11 @@ import math
 import pytest
 
 from jaxbandit.algorithms.elimination import Aba, AbaAsymptotic, Abaleh, Aggressive, Median, Naive, Saba, TopK
-from jaxbandit.algorithms.elimination.saba import fewest_arms
-from jaxbandit.problem.algorithm import Setting
+from jaxbandit.schedules.saba import fewest_arms
+from jaxbandit.core.algorithm import Setting
 from jaxbandit.problem.families import Bernoulli, Exponential, Gaussian, Poisson
-from jaxbandit.problem.finite import Finite
-from jaxbandit.problem.schedule import make_plan
+from jaxbandit.rewards.finite import Finite
+from jaxbandit.core.schedule import make_plan
 from jaxbandit.values import as_typed
 
 OUTSIDE = "outside-assumptions"

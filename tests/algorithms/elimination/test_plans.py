@@ -6,9 +6,9 @@ import pytest
 
 from jaxbandit.algorithms.elimination import SCHEDULES, AbaAsymptotic, Abaleh, Aggressive, Median, Naive, Saba, TopK
 from jaxbandit.errors import InputError
-from jaxbandit.problem.algorithm import Setting
+from jaxbandit.core.algorithm import Setting
 from jaxbandit.problem.families import Bernoulli, Gaussian
-from jaxbandit.problem.schedule import make_plan
+from jaxbandit.core.schedule import make_plan
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "reference" / "elimination.json").read_text())
 BY_NAME = {schedule.name: schedule for schedule in SCHEDULES}

@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from jaxbandit.algorithms.registry import make_algorithm
-from jaxbandit.theory.thresholds import exponential_family_calibration, gaussian_calibration
+from jaxbandit.studies.catalogue import make_algorithm
+from jaxbandit.stopping.thresholds import exponential_family_calibration, gaussian_calibration
 from tests.algorithms.sequential import plain_sampling
 from tests.algorithms.sequential.plain import run_plain
 

@@ -5,8 +5,8 @@ import functools
 import numpy as np
 import pytest
 
-from jaxbandit.algorithms.registry import ALGORITHMS
-from jaxbandit.algorithms.sequential.base import ThresholdRule
+from jaxbandit.studies.catalogue import ALGORITHMS
+from jaxbandit.sampling.base import ThresholdRule
 from tests.algorithms.sequential.plain import Problem, at, distance, run_plain
 from tests.algorithms.sequential.sampling_cases import NAMES, plain_beta, plain_version, run_sampling, simulated
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.algorithms.registry import make_algorithm
-from jaxbandit.algorithms.sequential.lil_ucb import proved_dominance
+from jaxbandit.studies.catalogue import make_algorithm
+from jaxbandit.baselines.lil_ucb import proved_dominance
 from jaxbandit.engines.sequential.job import MAX_ARMS
-from jaxbandit.problem.algorithm import Setting
+from jaxbandit.core.algorithm import Setting
 from jaxbandit.problem.families import Bernoulli, Poisson
 from tests.algorithms.sequential.plain import Problem, at, distance, run_plain
 

@@ -8,9 +8,9 @@ import pytest
 from scipy.special import xlogy
 
 import jaxbandit as jb
-from jaxbandit.experiment import Experiment
+from jaxbandit.studies.experiment import Experiment
 from jaxbandit.problem.families import FAMILIES
-from jaxbandit.replay import replay_trial
+from jaxbandit.studies.replay import replay_trial
 from tests.algorithms.sequential.plain import Problem
 from tests.checks import assert_error_probability, assert_mean_pulls, assert_same_error_rate
 

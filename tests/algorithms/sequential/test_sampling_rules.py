@@ -10,12 +10,12 @@ import pytest
 from scipy.optimize import linprog
 
 import jaxbandit as jb
-from jaxbandit.algorithms.registry import make_algorithm
-from jaxbandit.algorithms.sequential.base import Costs
-from jaxbandit.algorithms.sequential.frank_wolfe import best_direction
-from jaxbandit.problem.algorithm import Setting
+from jaxbandit.studies.catalogue import make_algorithm
+from jaxbandit.sampling.base import Costs
+from jaxbandit.sampling.frank_wolfe import best_direction
+from jaxbandit.core.algorithm import Setting
 from jaxbandit.problem.families import Bernoulli
-from jaxbandit.problem.sequential import Question, View
+from jaxbandit.core.view import Question, View
 from tests.algorithms.sequential import plain_sampling
 from tests.algorithms.sequential.plain import Problem, Trials, distance
 from tests.algorithms.sequential.sampling_cases import NAMES, plain_version, run_sampling, simulated

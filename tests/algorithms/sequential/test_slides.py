@@ -8,7 +8,7 @@ import pytest
 from scipy.special import xlogy
 
 import jaxbandit as jb
-from jaxbandit.algorithms.registry import make_algorithm
+from jaxbandit.studies.catalogue import make_algorithm
 from tests.checks import assert_error_probability, assert_mean_pulls, assert_same_error_rate
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "reference/sequential.json").read_text())

@@ -6,8 +6,8 @@ import jax
 import numpy as np
 
 from jaxbandit.engines.elimination import make_engine
-from jaxbandit.problem.algorithm import Setting
-from jaxbandit.problem.schedule import make_plan
+from jaxbandit.core.algorithm import Setting
+from jaxbandit.core.schedule import make_plan
 
 OPTIMISED = {"xla_llvm_disable_expensive_passes": True}
 # Compiles in half the time and runs several times slower, which suits a small problem that is run once.

@@ -6,8 +6,8 @@ from jaxbandit.algorithms.elimination import Median, Naive, Saba
 from jaxbandit.engines.elimination import make_engine
 from jaxbandit.engines.elimination.arms import stage_spans
 from jaxbandit.errors import InputError
-from jaxbandit.problem.bandit import Bandit
-from jaxbandit.problem.schedule import Plan
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.schedule import Plan
 from tests.engines.elimination.harness import engine_for
 
 DISTINCT = np.linspace(0, 1, 20_000)

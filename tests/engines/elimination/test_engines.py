@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from jaxbandit.engines.elimination import make_engine
-from jaxbandit.problem.bandit import Bandit
-from jaxbandit.problem.schedule import Plan, PlannedRound
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.schedule import Plan, PlannedRound
 from tests.engines.elimination.harness import UNOPTIMISED, plain_answers, run
 from tests.randomness.goodness import FOUR_SIGMA, assert_follows
 

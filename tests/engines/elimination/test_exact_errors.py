@@ -8,7 +8,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from jaxbandit.algorithms.elimination import SCHEDULES, Aggressive, Median, TopK
-from jaxbandit.problem.bandit import Bandit
+from jaxbandit.bandits.bandit import Bandit
 from tests.engines.elimination.harness import assert_rate, engine_for, run
 from tests.randomness.goodness import assert_counts_match
 

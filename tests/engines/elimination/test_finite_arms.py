@@ -6,7 +6,7 @@ import pytest
 
 from jaxbandit.algorithms.elimination import Median, TopK
 from jaxbandit.errors import InputError
-from jaxbandit.problem.bandit import Bandit
+from jaxbandit.bandits.bandit import Bandit
 from tests.engines.elimination.harness import engine_for, run
 from tests.randomness.goodness import assert_counts_match
 

@@ -12,10 +12,10 @@ from scipy import special, stats
 from jaxbandit.algorithms.elimination import Aba, Aggressive, Median, Naive, TopK
 from jaxbandit.engines.elimination import make_weighted_engine
 from jaxbandit.errors import InputError
-from jaxbandit.exact import exact_error
-from jaxbandit.problem.algorithm import Setting
-from jaxbandit.problem.bandit import Bandit
-from jaxbandit.problem.schedule import Plan, PlannedRound, RandomSet, Round, Schedule, make_plan
+from jaxbandit.studies.exact_error import exact_error
+from jaxbandit.core.algorithm import Setting
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.schedule import Plan, PlannedRound, RandomSet, Round, Schedule, make_plan
 from tests.engines.elimination.harness import assert_rate, plain_answers, run
 from tests.engines.elimination.test_exact_errors import BY_NAME, REFERENCE, one_good_arm
 

@@ -17,10 +17,10 @@ from jaxbandit.cli.main import execute
 from jaxbandit.engines import compiler
 from jaxbandit.engines.kernel import cpu, cuda
 from jaxbandit.engines.kernel.instructions import THREAD, Style
-from jaxbandit.engines.pool import TrialQueue
+from jaxbandit.engines.runtime.pool import TrialQueue
 from jaxbandit.engines.sequential import pages
 from jaxbandit.engines.sequential.kernel_runner import build_graph
-from jaxbandit.experiment import Experiment
+from jaxbandit.studies.experiment import Experiment
 from jaxbandit.randomness import keys
 from tests.engines.kernel.fake_driver import BLOCKS_EACH, MULTIPROCESSORS, FakeDriver, card
 

@@ -5,7 +5,7 @@ import pytest
 from jax import lax
 
 from jaxbandit.engines.sequential.lane_map import lane_map
-from jaxbandit.problem.rivals import including, without
+from jaxbandit.questions.rivals import including, without
 
 pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 

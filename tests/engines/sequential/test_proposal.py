@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 import jaxbandit as jb
-from jaxbandit.engines.sequential.mixture import Mixture, Samples
+from jaxbandit.engines.importance.rules.mixture import Mixture, Samples
 from jaxbandit.problem.families import Bernoulli, Gaussian
 from tests.engines.sequential.budget_errors import halving_on_gaussians, uniform_on_coins, uniform_on_gaussians
 

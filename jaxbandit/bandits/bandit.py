@@ -1,0 +1,249 @@
+"""A bandit's true means, held as runs of equal arms, and which arms are right answers."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jaxbandit import values
+from jaxbandit.core.rewards import Rewards
+from jaxbandit.custom.options import Options, make_part
+from jaxbandit.custom.user_files import UserFiles, names_a_file
+from jaxbandit.errors import InputError
+from jaxbandit.files.cells import Cells
+from jaxbandit.files.columns import Arms, refuse_summaries
+from jaxbandit.files.counts import counts_in
+from jaxbandit.files.means import means_in
+from jaxbandit.files.vectors import items_of
+from jaxbandit.problem.families import Family, make_family
+from jaxbandit.rewards.finite import ExactMeans, Finite, check_counts
+from jaxbandit.rewards.of_family import OfFamily
+
+MAX_ARMS = 10**15
+
+
+class Bandit:
+    """Arms with one kind of rewards, in the order given.
+
+    >>> Bandit([0.5, 0.45, 0.43, 0.4]).arms
+    4
+    >>> Bandit("0.7,0.5x999").counts.tolist() == Bandit([0.7, 0.5], counts=[1, 999]).counts.tolist()
+    True
+    """
+
+    levels: NDArray[np.float64]
+    """The mean of each run of neighbouring equal arms, shape [runs]. A mean can return in a later run."""
+    counts: NDArray[np.int64]
+    """The length of each run, shape [runs]."""
+    probabilities: NDArray[np.float64] | None = None
+    """For finite arms, each run's chance of each reward in `rewards.support`, shape [runs, outcomes]. Neighbouring runs
+    can then share a mean."""
+    labels: Sequence[str] | None = None
+    """Each arm's name in the table that it came from."""
+    origin: str | None = None
+    """What was read of that table, in words."""
+    _exact_means: ExactMeans | None = None
+
+    def __init__(
+        self,
+        means: str | ArrayLike | Arms,
+        family: str | Family | Rewards = "bernoulli",
+        sigma: float | str | None = None,
+        *,
+        counts: Sequence[int] | None = None,
+    ) -> None:
+        self.rewards = make_rewards(family, sigma)
+        if isinstance(means, str):
+            means, counts = _parse_means(means)
+        elif isinstance(means, Arms) or hasattr(means, "iloc"):
+            means, self.labels, self.origin, _ = means if isinstance(means, Arms) else _of_pandas(means)
+        levels = _as_levels(means)
+        lengths = np.broadcast_to(np.int64(1), len(levels)) if counts is None else _as_lengths(counts, len(levels))
+        self.arms = int(lengths.sum())
+        if self.arms < 2:
+            raise InputError(f"a bandit needs at least 2 arms, not {self.arms}: give means such as 0.5,0.4")
+        self.rewards.check_means(levels)
+        starts = np.flatnonzero(np.concatenate([[True], levels[1:] != levels[:-1]]))
+        self.levels, self.counts = levels[starts], np.add.reduceat(lengths, starts)
+        self.levels += 0.0  # −0.0 becomes 0.0
+        self.levels.flags.writeable = self.counts.flags.writeable = False
+
+    @classmethod
+    def from_counts(cls, counts: ArrayLike | Arms, support: Iterable[object] | None = None) -> Self:
+        """Arms that pay `support[j]` with chances in proportion to `counts[arm, j]`.
+
+        The default support is evenly spaced from 0 to 1, as for star ratings. Rewards of only 0 and 1 make
+        Bernoulli arms. With no support, a pandas frame is read by its header.
+
+        >>> Bandit.from_counts([[1, 0, 3], [2, 2, 0]]).means.tolist()
+        [0.75, 0.25]
+        """
+        if hasattr(counts, "iloc") and support is None:
+            counts = counts_in(counts)
+        read = counts if isinstance(counts, Arms) else None
+        table = check_counts(counts.numbers if isinstance(counts, Arms) else counts)
+        rewards = Finite.of(table.shape[1], read.support if read else support)
+        if sorted(rewards.support) == [0, 1]:
+            means = table[:, rewards.support.index(1)] / table.sum(axis=1)
+            del table  # With millions of arms, it is a large part of the memory.
+            bandit = cls(means)
+        else:
+            bandit = cls._of_finite(table, rewards)
+        if read:
+            bandit.labels, bandit.origin = read.labels, read.origin
+        return bandit
+
+    @classmethod
+    def _of_finite(cls, table: NDArray[np.int64], rewards: Finite) -> Self:
+        table //= np.gcd.reduce(table, axis=1, keepdims=True)
+        starts = np.flatnonzero(np.concatenate([[True], (table[1:] != table[:-1]).any(axis=1)]))
+        bandit, runs = cls.__new__(cls), table[starts]
+        bandit.rewards = rewards
+        bandit._exact_means = ExactMeans.of(runs, rewards)
+        bandit.arms, bandit.counts = len(table), np.diff(starts, append=len(table))
+        bandit.levels, bandit.probabilities = bandit._exact_means.rounded, runs / runs.sum(axis=1, keepdims=True)
+        for array in (bandit.levels, bandit.counts, bandit.probabilities):
+            array.flags.writeable = False
+        return bandit
+
+    @property
+    def family(self) -> Family | None:
+        """What a rule assumes of these arms, unless it is told otherwise."""
+        return self.rewards.usual_family
+
+    @property
+    def means(self) -> NDArray[np.float64]:
+        """One mean for each arm. This builds an array of length `arms`."""
+        return np.repeat(self.levels, self.counts)
+
+    def good_runs(self, epsilon: float, top: int = 1) -> NDArray[np.bool_]:
+        """Which runs are within ε of the `top`-th best arm. A gap of exactly ε is.
+
+        Decimals of up to 15 digits count as typed. A longer one counts to 15 digits of the largest mean or ε, since
+        a small result such as 0.3 − 0.1 − 0.2 carries the rounding of the numbers that it came from.
+        """
+        slack = values.rounding_slack(max(self.levels.max(), -self.levels.min(), epsilon))
+        gap = values.as_typed(epsilon)
+        if self._exact_means:
+            return self._exact_means.within(gap + slack * values.was_computed(epsilon), self._run_ranked(top))
+        ranked = self.ranked_mean(top)
+        cutoff = values.as_typed(ranked) - gap
+        sure, near = self._at_least(cutoff), self._at_least(cutoff - slack)
+        if values.was_computed(ranked) or values.was_computed(epsilon):
+            return near
+        lowest = next(filter(values.was_computed, np.unique(self.levels[near & ~sure]).tolist()), None)
+        return sure if lowest is None else self.levels >= lowest
+
+    def good_by_rounding(self, epsilon: float, top: int = 1) -> int:
+        """How many arms are good only because the last digits of a computed number do not count."""
+        gap = values.as_typed(epsilon)
+        if self._exact_means:
+            strictly = self._exact_means.within(gap, self._run_ranked(top))
+        else:
+            strictly = self._at_least(values.as_typed(self.ranked_mean(top)) - gap)
+        return self.good_arms(epsilon, top) - int(self.counts[strictly].sum())
+
+    def _at_least(self, cutoff: Fraction) -> NDArray[np.bool_]:
+        nearest = float(cutoff)
+        # Rounding is monotone, so only a mean that equals the rounded cut-off can be in doubt.
+        return self.levels >= nearest if values.as_typed(nearest) >= cutoff else self.levels > nearest
+
+    def good_arms(self, epsilon: float, top: int = 1) -> int:
+        return int(self.counts[self.good_runs(epsilon, top)].sum())
+
+    def ranked_mean(self, rank: int) -> float:
+        """The mean of the `rank`-th best arm, from 1."""
+        return float(self.levels.max() if rank == 1 else self.levels[self._run_ranked(rank)])
+
+    def _run_ranked(self, rank: int) -> int:
+        runs = self.ranked_runs()
+        return int(runs[np.searchsorted(np.cumsum(self.counts[runs]), rank)])
+
+    def ranked_runs(self) -> NDArray[np.intp]:
+        """The runs in order of falling mean."""
+        return np.argsort(-(self._exact_means.sort_keys if self._exact_means else self.levels), kind="stable")
+
+    def run_of(self, arms: ArrayLike) -> NDArray[np.intp]:
+        """The run that each arm belongs to."""
+        return np.searchsorted(np.cumsum(self.counts), arms, side="right")
+
+    def name_of(self, arm: int) -> str:
+        """Its number, and any label."""
+        return f"arm {arm}" + (f" ({self.labels[arm]})" if self.labels and self.labels[arm] else "")
+
+    def reading(self) -> str | None:
+        """What was read, for a bandit from a table."""
+        if not self.origin:
+            return None
+        run = int(self.ranked_runs()[0] if self._exact_means else self.levels.argmax())
+        best = self.name_of(int(self.counts[:run].sum()))
+        return f"read {self.origin}: {self.arms:,} arms, of which the best is {best} with mean {self.levels[run]:.6g}"
+
+    def describe(self, most_runs: int = 8) -> str:
+        """The means as `--means` takes them, cut short after `most_runs` runs."""
+        runs = zip(self.levels[:most_runs].tolist(), self.counts[:most_runs].tolist(), strict=True)
+        text = ",".join(repr(level).removesuffix(".0") + (f"x{count}" if count > 1 else "") for level, count in runs)
+        return text if len(self.levels) <= most_runs else f"{text},…"
+
+    def __repr__(self) -> str:
+        return f"Bandit({self.describe()!r}, family={self.rewards.label})"
+
+
+def make_rewards(
+    family: object, sigma: object = None, options: Options | None = None, files: UserFiles | None = None
+) -> Rewards:
+    """From a family or its name, or from a user's `Rewards` or its `FILE.py:NAME`."""
+    if not (isinstance(family, Rewards) or names_a_file(family)):
+        return OfFamily(make_family(family, options).with_sigma(sigma))
+    rewards = make_part(Rewards, family, options, files)
+    if sigma is not None:
+        raise InputError(f"sigma {sigma} is for gaussian arms: set the options of {rewards.name}, or --assume-sigma")
+    return rewards
+
+
+def _parse_means(text: str) -> tuple[NDArray[np.float64], list[int]]:
+    items = [re.split("[xX×]", item, maxsplit=1) for item in items_of(text)]
+    try:
+        levels = Cells(level for level, *_ in items).numbers()
+    except InputError as error:
+        raise InputError(f"in the means, {error}: write them as in 0.7,0.5x9") from error
+    return levels, [
+        values.count(f"the count in {'x'.join(item)!r}", item[1], most=MAX_ARMS) if item[1:] else 1 for item in items
+    ]
+
+
+def _of_pandas(means: Any) -> Arms:
+    """A Series is the means themselves, and its index their labels unless that holds numbers."""
+    if means.ndim != 1:
+        return means_in(means)
+    if means.index.dtype.kind in "iuf":
+        return Arms(means.to_numpy(), None, "")
+    refuse_summaries(labels := Cells(map(str, means.index)))
+    return Arms(means.to_numpy(), labels, "")
+
+
+def _as_levels(means: ArrayLike) -> NDArray[np.float64]:
+    try:
+        given = np.asarray(means)
+        # A float32 0.8 was typed as 0.8, not as 0.800000011920929.
+        levels = (given.astype(str) if given.dtype in (np.float16, np.float32) else given).astype(
+            np.float64, copy=False
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"means must be a list of numbers: {error}") from error
+    if levels.ndim != 1:
+        raise InputError(f"means must be a flat list with one number for each arm, not of shape {levels.shape}")
+    if not np.isfinite(levels).all():
+        raise InputError(f"each mean must be a finite number, not {levels[~np.isfinite(levels)][0]}")
+    return levels
+
+
+def _as_lengths(counts: Sequence[int], runs: int) -> NDArray[np.int64]:
+    if len(counts) != runs:
+        raise InputError(f"counts must hold one number for each of the {runs} means, not {len(counts)}")
+    lengths = [values.count("each count", count, most=MAX_ARMS) for count in counts]
+    values.count("the number of arms", sum(lengths), least=0, most=MAX_ARMS)
+    return np.array(lengths, np.int64)

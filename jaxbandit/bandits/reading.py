@@ -1,0 +1,33 @@
+"""Bandits from users' tables. A source is a file's path, or a pandas frame or Series."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.rewards import Rewards
+from jaxbandit.files.counts import counts_in
+from jaxbandit.files.means import means_in
+from jaxbandit.problem.families import Family
+
+
+def read_means(source: Any, column: str | int | None = None, out_of: str | int | None = None) -> NDArray[np.floating]:
+    """`column` is a header's name, or a column's number from 1. With `out_of`, the means are the ratio of the two."""
+    return means_in(source, column, out_of).numbers
+
+
+def read_bandit(
+    source: Any,
+    column: str | int | None = None,
+    out_of: str | int | None = None,
+    family: str | Family | Rewards = "bernoulli",
+    sigma: float | str | None = None,
+) -> Bandit:
+    """The bandit with the means of `read_means`, and with the table's labels."""
+    return Bandit(means_in(source, column, out_of), family, sigma)
+
+
+def read_counts(source: Any, outcomes: Any = None) -> Bandit:
+    """`outcomes` lists the columns from worst to best, or maps them to their values. The header can give those too."""
+    return Bandit.from_counts(counts_in(source, outcomes))

@@ -1,0 +1,34 @@
+from dataclasses import dataclass
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbandit.core.rule import Choice, Test
+from jaxbandit.core.view import View
+from jaxbandit.questions.rivals import including, without
+from jaxbandit.stopping.threshold_rule import ThresholdRule
+from jaxbandit.theory.confidence import lower_bound, upper_bound
+
+
+@dataclass(frozen=True)
+class KLLucb(ThresholdRule):
+    """Pulls the leader and the rival with the highest upper KL bound, until that is under the leader's lower one."""
+
+    name = "kl-lucb"
+    takes_top = True
+
+    def step(self, state: tuple[()], view: View, level: Array) -> tuple[Test, Choice]:
+        levels = self.beta(view, level) / view.counts.astype(jnp.float32)
+        if view.top == 1:
+            weakest, lower = view.leader, lower_bound(view.family, view.best_mean, levels[view.leader])
+            rivals = upper_bound(view.family, without(view.means, view.leader), without(levels, view.leader))
+            uppers = including(rivals, view.leader, -jnp.inf)
+        else:
+            lowers = jnp.where(view.in_top, lower_bound(view.family, view.means, levels), jnp.inf)
+            weakest, lower = view.argmin(lowers), jnp.min(lowers)
+            uppers = jnp.where(view.in_top, -jnp.inf, upper_bound(view.family, view.means, levels))
+        if view.epsilon is not None:
+            lower += view.epsilon
+        highest = jnp.max(uppers)
+        challenger = view.random_arm(uppers == highest)
+        return Test(lower > highest, view.answer, lower, highest), Choice(state, jnp.stack([weakest, challenger]))

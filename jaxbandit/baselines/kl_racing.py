@@ -1,0 +1,22 @@
+from dataclasses import dataclass
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbandit.baselines.racing import Racing
+from jaxbandit.core.view import View
+from jaxbandit.theory.confidence import lower_bound, upper_bound
+
+
+@dataclass(frozen=True)
+class KLRacing(Racing):
+    """Pulls every active arm, and drops the worst once its upper KL bound is under the best's lower one."""
+
+    name = "kl-racing"
+
+    def compare(
+        self, view: View, best: Array, other: Array, count: Array, beta: Array, epsilon: Array | None
+    ) -> tuple[Array, Array]:
+        level = beta / count.astype(jnp.float32)
+        lower = lower_bound(view.family, best, level)
+        return lower if epsilon is None else lower + epsilon, upper_bound(view.family, other, level)

@@ -1,0 +1,152 @@
+"""Convex sets of bandits, from which a question builds those with another answer, and what it costs to reach them.
+
+The cost of a piece is the least Σ w_a·d(μ̂_a, λ_a) over its bandits λ. The least cost of all is Z with the counts as
+weights, and 1/T* with w*.
+"""
+
+import functools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbandit.core.model import Model, Statistics
+
+
+@dataclass(frozen=True)
+class Costs:
+    total: Array
+    """[pieces], infinite for those that do not count."""
+    least: Array
+    leaders: Array
+    challengers: Array
+    """With `leaders`, the arm of each piece that must rise, and the one that must fall. They can be the same."""
+    slopes: Callable[[Array], Array]
+    """From an amount of each piece [pieces] to the gradient of Σ amount·cost in the weights [arms]. By the envelope
+    theorem, one piece's gradient is the divergence of each arm at the piece's closest bandit."""
+
+    def pair(self, piece: Array) -> tuple[Array, Array]:
+        """Its leader and its challenger."""
+        return self.leaders[piece], self.challengers[piece]
+
+    def of_challengers(self, values: Array) -> Array:
+        """[pieces] from [arms]."""
+        return values[self.challengers]
+
+
+class Pieces(ABC):
+    """Many pieces of one form. The fields broadcast against each other, and give one piece for each element."""
+
+    @property
+    def width(self) -> int:
+        """The most arms that one of them involves."""
+        return 2
+
+    @abstractmethod
+    def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
+        """At the precision of the positive `weights` [arms]."""
+
+    @abstractmethod
+    def differ_from(self, earlier: Self) -> Array:
+        """Which are not the set of bandits that stood in their place under another answer."""
+
+
+@dataclass(frozen=True)
+class Beats(Pieces):
+    """The bandits on which the arm `winner` has a mean at least `by` above that of the arm `loser`."""
+
+    winner: Any
+    loser: Any
+    by: Any = None
+    where: Any = True
+    """Which of the pieces count."""
+
+    def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
+        winner, loser, means = jnp.asarray(self.winner), jnp.asarray(self.loser), statistics.means
+        by = None if self.by is None else jnp.asarray(self.by, means.dtype)
+        is_met = means[winner] >= (means[loser] if by is None else means[loser] + by)
+        moved = model.meet(statistics, loser, winner, weights[winner] / weights[loser], by)
+        fall, rise = (jnp.where(is_met | ~jnp.asarray(self.where, bool), 0, each) for each in moved)
+        return _costs(lambda w: w[loser] * fall + w[winner] * rise, weights, loser, winner, self.where)
+
+    def differ_from(self, earlier: Self) -> Array:
+        differ = (self.winner != earlier.winner) | (self.loser != earlier.loser) | (self.by != earlier.by)
+        return jnp.broadcast_to(differ, jnp.broadcast_shapes(jnp.shape(differ), jnp.shape(self.where))).ravel()
+
+
+@dataclass(frozen=True)
+class Within(Pieces):
+    """The bandits on which `arm` has a mean from `low` to `high`. With two axes, each row is one piece, in which all
+    of that row's arms do."""
+
+    arm: Any
+    low: Any = -math.inf
+    high: Any = math.inf
+    where: Any = True
+    """Which of the pieces count."""
+
+    @property
+    def width(self) -> int:
+        return self._rows()[0].shape[1]
+
+    def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
+        arms, low, high = self._rows()
+        nearest, counted = jnp.clip(statistics.means[arms], low, high), jnp.asarray(self.where, bool)
+        is_moved = (nearest != statistics.means[arms]) & counted[..., None]
+        moves = jnp.where(is_moved, model.divergence(statistics, arms, nearest), 0).astype(weights.dtype)
+        furthest = jnp.take_along_axis(arms, jnp.argmax(moves, axis=1, keepdims=True), axis=1)[:, 0]
+        moves = jnp.where(arms < len(weights), moves, jnp.nan)
+        return _costs(lambda w: jnp.sum(w[arms] * moves, axis=1), weights, furthest, furthest, counted)
+
+    def differ_from(self, earlier: Self) -> Array:
+        return jnp.any(jnp.stack(self._rows()) != jnp.stack(earlier._rows()), axis=(0, 2))
+
+    def _rows(self) -> list[Array]:
+        fields = jnp.broadcast_arrays(*map(jnp.asarray, (self.arm, self.low, self.high)))
+        return [field if field.ndim == 2 else field.reshape(-1, 1) for field in fields]
+
+
+@dataclass(frozen=True)
+class Joined(Pieces):
+    parts: Sequence[Pieces]
+
+    @property
+    def width(self) -> int:
+        return max(part.width for part in self.parts)
+
+    def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
+        each = [part.costs(model, statistics, weights) for part in self.parts]
+        total, leaders, challengers = map(
+            jnp.concatenate, zip(*((c.total, c.leaders, c.challengers) for c in each), strict=True)
+        )
+
+        def slopes(amounts: Array) -> Array:
+            shares = jnp.split(amounts, np.cumsum([len(part.total) for part in each[:-1]]))
+            return functools.reduce(jnp.add, (part.slopes(share) for part, share in zip(each, shares, strict=True)))
+
+        return Costs(total, jnp.min(total), leaders, challengers, slopes)
+
+    def differ_from(self, earlier: Self) -> Array:
+        return jnp.concatenate([now.differ_from(then) for now, then in zip(self.parts, earlier.parts, strict=True)])
+
+
+def _costs(cost: Callable[[Array], Array], weights: Array, leader: Array, challenger: Array, where: Any) -> Costs:
+    """`cost` is linear in the weights, since it holds each piece's closest bandit fixed."""
+    # JAX would take the last arm for one past it.
+    total = jnp.where(jnp.maximum(leader, challenger) < len(weights), cost(weights), jnp.nan)
+    total, shape = jnp.where(where, total, jnp.inf).ravel(), total.shape
+    leaders, challengers = (jnp.broadcast_to(arm, shape).ravel() % len(weights) for arm in (leader, challenger))
+    transposed = jax.linear_transpose(cost, weights)
+    return Costs(
+        total,
+        jnp.min(total),
+        leaders,
+        challengers,
+        lambda amounts: transposed(amounts.reshape(shape).astype(weights.dtype))[0],
+    )

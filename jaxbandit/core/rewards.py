@@ -1,0 +1,92 @@
+"""The protocol of what the arms pay."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbandit.custom.part import Part
+from jaxbandit.errors import InputError
+from jaxbandit.problem.families import Family
+from jaxbandit.problem.families.family import Floats
+from jaxbandit.randomness import keys
+from jaxbandit.randomness.round_sums import RoundSums
+
+if TYPE_CHECKING:
+    from jaxbandit.bandits.bandit import Bandit
+
+
+@dataclass(frozen=True)
+class Rewards(Part):
+    """How an arm with a given mean pays. Write `draw`."""
+
+    lowest: ClassVar[float] = -math.inf
+    highest: ClassVar[float] = math.inf
+    """With `lowest`, the range of a reward."""
+
+    @abstractmethod
+    def draw(self, bits: Array, arm: Array, mean: Array) -> Array:
+        """One reward of `arm` with the expectation `mean`, from a uint64 of random bits. All three are scalars."""
+
+    def draw_total(self, key: Array, arm: Array, mean: Array, pulls: Array) -> Array:
+        """The sum of `pulls` ≥ 1 rewards. Override it if there is a quicker way than one by one."""
+        return add_up(lambda bits: as_reward(self.draw(bits, arm, mean)), key, pulls)
+
+    @property
+    def draws_one_by_one(self) -> bool:
+        return type(self).draw_total is Rewards.draw_total
+
+    @property
+    def own_method(self) -> str | None:
+        """The name of the user's method that draws them, if there is one."""
+        return "draw"
+
+    @property
+    def law(self) -> Family | None:
+        """The family that they are known to follow. Exact values, bounds and importance sampling work from it, and
+        its draws take arrays."""
+        return None
+
+    @property
+    def usual_family(self) -> Family | None:
+        """What a rule assumes of them, unless it is told otherwise."""
+        return None
+
+    @property
+    def units(self) -> float:
+        """Draws are this many times the rewards. Where that makes them whole numbers, their ties are exact."""
+        return 1.0
+
+    def of_arms(self, bandit: "Bandit") -> "Rewards":
+        """With any table that they need for each of the bandit's arms."""
+        return self
+
+    def round_sums(self, pulls: Sequence[int], means: Floats, probabilities: Floats | None) -> RoundSums | None:
+        """A quicker source than `draw_total` for the rounds of a schedule, on arms in groups."""
+        return None
+
+    def check_means(self, means: Floats) -> None:
+        if (outside := means[(means < self.lowest) | (means > self.highest)]).size:
+            raise InputError(
+                f"mean {outside[0]} is outside [{self.lowest:g}, {self.highest:g}], where {self.name} pays"
+            )
+
+
+def as_reward(drawn: Any) -> Array:
+    if jnp.shape(drawn):
+        raise TypeError(f"a reward must be one number, not an array of shape {jnp.shape(drawn)}")
+    return jnp.asarray(drawn, jnp.float64)
+
+
+def add_up(draw: Callable[[Array], Any], key: Array, pulls: Array) -> Any:
+    """The sum of `pulls` ≥ 1 independent draws, each a pytree."""
+
+    def add(number: Array, total: Any) -> Any:
+        return jax.tree.map(jnp.add, total, draw(keys.bits(key, number)))
+
+    return lax.fori_loop(jnp.ones_like(pulls), pulls, add, draw(keys.bits(key, 0)))

@@ -1,0 +1,83 @@
+"""The job of an elimination engine: every trial takes about as long, so they run in plain batches."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbandit.engines.elimination.engine import EliminationEngine
+from jaxbandit.engines.elimination.program import Program
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.devices import free_memory
+from jaxbandit.engines.runtime.pool import CALL_SECONDS, Backend, TrialQueue
+from jaxbandit.randomness import keys
+from jaxbandit.randomness.fence import fence
+from jaxbandit.stats.tally import Block
+from jaxbandit.values import digest
+
+_CPU_BYTES = 1200 * 2**20
+_MOST_GPU_TRIALS = 2**20
+
+
+def run_batch(program: Program, width: int, data: Any, seed: Array, first: Array) -> Any:
+    """The results of `width` trials from `first` on, without their arms."""
+    # Unfenced, the keys' Threefry fuses into the next one, and jax 0.11 never finishes compiling that.
+    result = program.batch(data, fence(keys.trial_keys(seed, first + jnp.arange(width, dtype=jnp.uint64))))
+    return result._replace(arm=None)
+
+
+@dataclass(frozen=True)
+class BatchJob:
+    source: EliminationEngine
+    seed: int
+    outcome_bytes = 20
+
+    @property
+    def engine(self) -> str:
+        return self.source.name
+
+    @property
+    def fingerprints(self) -> list[dict[str, Any]]:
+        return [{"program": digest([self.source.plan.rounds, self.source.own_rewards])}]
+
+    def most_workers(self, device: Any) -> int:
+        return (
+            _CPU_BYTES // (self.source.bytes_per_trial * self.source.cpu_batch) if device.platform == "cpu" else 2**16
+        )
+
+    def width(self, device: Any, trials: int) -> int:
+        if device.platform == "cpu":
+            return self.source.cpu_batch
+        # Powers of two, so that runs of similar size share a compilation.
+        fitting = max(1, free_memory(device) // 2 // self.source.bytes_per_trial)
+        return min(1 << (fitting.bit_length() - 1), 1 << (trials - 1).bit_length(), _MOST_GPU_TRIALS)
+
+    def backend(self, compiler: Compiler, devices: Sequence[Any]) -> Backend:
+        return Backend("xla")
+
+    def prepare(self, compiler: Compiler, device: Any, width: int) -> Any:
+        program, number = self.source.program, np.uint64(0)
+        function = partial(run_batch, program, width)
+        return compiler.compile((program, width), function, device, self.source.data, number, number)
+
+    def work(self, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
+        run = self.prepare(compiler, device, width)
+        data, seed = jax.device_put((self.source.data, np.uint64(self.seed)), device)
+        batches = 1
+        while trials := queue.claim(batches * width, wait=True):
+            began = time.perf_counter()
+            results = [jax.device_get(run(data, seed, np.uint64(first))) for first in trials[::width]]
+            found = jax.tree.map(lambda *column: np.concatenate(column), *results)
+            cost = found.saved, self.source.plan.pulls, -self.source.pulls_unit
+            weighted: dict[str, Any] = {"log_weights": found.log_weight, "plain": found.plain}
+            queue.deliver(
+                [Block(trials.start, found.wrong, np.zeros_like(found.wrong), *cost, **weighted)[: len(trials)]]
+            )
+            if time.perf_counter() - began < CALL_SECONDS / 2:
+                batches *= 2

@@ -1,0 +1,1 @@
+"""Tunes the proposals of importance sampling on the host, and weighs their trials."""

@@ -1,0 +1,198 @@
+"""Tunes the proposal of a sequential rule: each pilot run draws from a fit to the errors of those before it."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import scipy  # Loads its parts, which are slow to import, only on first use.
+from numpy.typing import NDArray
+from scipy.special import logsumexp, softmax
+
+from jaxbandit.engines.importance.rules.mixture import Mixture, Samples
+from jaxbandit.engines.importance.rules.mixture_fit import Fitter
+from jaxbandit.engines.importance.rules.tilted_job import FIRST_SPARE_TRIAL, TiltedBlock, TiltedJob
+from jaxbandit.engines.importance.rules.upsets import tilt_horizon, upsets
+from jaxbandit.engines.sequential.landslides import CEILINGS, FEWEST_LEADS, Landslides, Table
+from jaxbandit.engines.sequential.tilt import Proposal
+from jaxbandit.problem.families.family import Floats
+from jaxbandit.stats.weighted import MAX_WEIGHT
+
+
+class _Part(NamedTuple):
+    """One kind of fit in the proposal."""
+
+    share: float
+    effective_samples: int
+    """Of the errors that it is fitted to, their weights being raised to whatever power gives this many."""
+    highest_power: float
+    components: int
+    kept: int
+    """How many pilots' fits stay in the proposal."""
+
+
+# The variance comes from the few errors that the proposal makes too seldom, so they get components of their own.
+_BULK, _TAIL = _Part(0.7, 160, 1, 24, 2), _Part(0.3, 42, 3, 4, 6)
+_UPSETS, _UPSETS_SHARE, _LANDSLIDES_SHARE = 96, 0.08, 0.08
+_COMPONENTS = 1 + _UPSETS + sum(part.components * part.kept for part in (_BULK, _TAIL))
+_FIRST_PILOT_TRIALS, _PILOT_TRIALS = 3072, 1024
+_FEWEST_PILOTS, _PILOTS_IN_ONE_PHASE, _MOST_PILOTS = 5, 6, 16
+_GOOD_EFFECTIVE_TRIALS, _NEGLIGIBLE_LOG_SHARE = 50, -10
+_POOLED_PILOTS, _SAMPLES_PER_COMPONENT = 3, 10
+
+
+@dataclass(frozen=True)
+class Tuning:
+    mixture: Mixture
+    phase_ends: Floats
+    landslides: Landslides | None = None
+    """They take their share from the mixture, whose own shares then add up to the rest."""
+
+    @classmethod
+    def untilted(cls, job: TiltedJob) -> Self:
+        """There is a phase for each halving of the arms. On a budget they share it evenly, as the rounds of a rule
+        would. At a fixed confidence the first is the whole trial, until pilots call for the others. Where there can
+        be landslides, the opening pulls are one more."""
+        arms = job.arms
+        phases = (arms - 1).bit_length()
+        ends = np.full(phases, float(tilt_horizon(job)))
+        if job.budget is not None:
+            ends[:-1] = np.maximum((np.arange(phases - 1) + 0.5) / phases * job.budget, arms)
+        if _has_landslides(job):
+            ends = np.append(arms - 1, ends)
+        return cls(Mixture.of_truth(job.family, job.inputs.means, len(ends)), ends)
+
+    def proposal(self, job: TiltedJob) -> Proposal:
+        """Every proposal for a job has one shape, so that they share a compilation."""
+        mixture, table = self.mixture.padded(_COMPONENTS), None
+        if _has_landslides(job):
+            after, table = Tuning.untilted(job).mixture.padded(CEILINGS), Table.unused(job.arms)
+            if self.landslides is not None:
+                after, table = replace(after, shares=self.landslides.shares), self.landslides.table
+            mixture = Mixture.blend((1, mixture), (_LANDSLIDES_SHARE if self.landslides else 0, after))
+        cumulative, ends = np.cumsum(mixture.shares), self.phase_ends.astype(np.int32)
+        rivals = None if job.budget is None else mixture.rival_chances
+        return Proposal(mixture.means, mixture.raised_means, cumulative / cumulative[-1], ends, job.good, rivals, table)
+
+    def log_ratio(self, samples: Samples) -> Floats:
+        """[trials]: the log of the proposal's likelihood over the true one. A trial's weight is its negative."""
+        used, mixture = self._in_used_phases
+        ratios = mixture.log_ratio(Samples(samples.counts[:, used], samples.sums[:, used]))
+        if self.landslides is None:
+            return ratios
+        openings = self.mixture.family.geometry.to_even(samples.sums[:, 0])
+        return np.logaddexp(ratios, np.log(_LANDSLIDES_SHARE) + self.landslides.log_ratio(openings))
+
+    @cached_property
+    def _in_used_phases(self) -> tuple[NDArray[np.bool_], Mixture]:
+        """A phase that ends with the one before it never has a pull."""
+        used, whole = np.diff(self.phase_ends.astype(int), prepend=-1) > 0, self.mixture
+        return used, replace(whole, means=whole.means[:, used], raised_means=whole.raised_means[:, used])
+
+
+class _Failures(NamedTuple):
+    samples: Samples
+    log_weights: Floats
+    wrong: NDArray[np.bool_]
+    """The others were censored."""
+
+
+class _Tuner:
+    def __init__(self, job: TiltedJob) -> None:
+        self._job, self._untilted = job, Tuning.untilted(job)
+        self._phase_ends = self._untilted.phase_ends
+        self._fitter = Fitter(job.family, job.inputs.means, job.good)
+        self._guess = upsets(job, _UPSETS, len(self._phase_ends))
+        self._fits: dict[_Part, deque[Mixture]] = {part: deque(maxlen=part.kept) for part in (_BULK, _TAIL)}
+        self._pilots: deque[_Failures] = deque(maxlen=_POOLED_PILOTS)
+        self._openings = np.empty((0, job.arms))
+        self._landslides: Landslides | None = None
+        self._typical_pulls = 0.0
+
+    def tuning(self, true_share: float) -> Tuning:
+        free = 1 - true_share - (_LANDSLIDES_SHARE if self._landslides else 0)
+        guessed = _UPSETS_SHARE if self._fits[_BULK] else free
+        fitted = [((free - guessed) * part.share / len(fits), fit) for part, fits in self._fits.items() for fit in fits]
+        mixture = Mixture.blend((true_share, self._untilted.mixture), (guessed, self._guess), *fitted)
+        return Tuning(mixture, self._phase_ends, self._landslides)
+
+    def learn(self, drawn: Tuning, block: TiltedBlock) -> bool:
+        """Whether the pilot had nothing much to teach."""
+        job, failed = self._job, block.wrong | block.censored
+        log_weights = np.full(len(block), -np.inf)
+        log_weights[failed] = -drawn.log_ratio(block.samples.of(failed))
+        if _has_landslides(job):
+            at_once, to_even = block.wrong & (block.pulls == job.arms), job.family.geometry.to_even
+            self._openings = np.concatenate([self._openings, to_even(block.samples.sums[at_once, 0])])
+            if len(self._openings) >= FEWEST_LEADS:
+                self._landslides = Landslides.like(to_even(job.inputs.means), job.good, self._openings)
+                # Those that the landslides cover would only hide the others from the fit.
+                failed &= ~at_once
+        self._pilots.append(_Failures(block.samples.of(failed), log_weights[failed], block.wrong[failed]))
+        if not failed.any():
+            return True
+        for part, fits in self._fits.items():
+            samples, weights = _targets(self._pilots, part)
+            size = int(np.clip(1 / np.sum(weights**2) / _SAMPLES_PER_COMPONENT, 1, part.components))
+            fits.append(self._fitter.fit(drawn.mixture, samples, weights, size))
+            self._typical_pulls = np.exp(weights @ np.log(samples.counts.sum(axis=(1, 2))))
+        is_negligible = logsumexp(log_weights[failed]) < logsumexp(log_weights) + _NEGLIGIBLE_LOG_SHARE
+        return is_negligible or _effective(log_weights[failed]) >= _GOOD_EFFECTIVE_TRIALS
+
+    def split_phases(self) -> None:
+        """About the typical length of an error. The pilots so far were split otherwise, and so are of no more use."""
+        ends, first = self._phase_ends.copy(), int(_has_landslides(self._job))
+        inner = len(ends) - first - 1
+        spread = self._typical_pulls * 2.0 ** (np.arange(inner) - inner / 2)
+        ends[first:-1] = np.minimum(np.maximum(spread, self._job.arms), ends[-1])
+        self._phase_ends = ends
+        self._pilots.clear()
+
+
+def tune(job: TiltedJob, run: Callable[[Proposal, range], TiltedBlock]) -> Tuning:
+    if job.good.all():
+        return Tuning.untilted(job)
+    tuner, settled = _Tuner(job), 0
+    trials = range(FIRST_SPARE_TRIAL, FIRST_SPARE_TRIAL + _FIRST_PILOT_TRIALS)
+    for done in range(_MOST_PILOTS):
+        if done >= _FEWEST_PILOTS and settled >= 2:
+            break
+        if done == _PILOTS_IN_ONE_PHASE and job.budget is None:
+            tuner.split_phases()
+        drawn = tuner.tuning(1 / 64)
+        settled = settled + 1 if tuner.learn(drawn, run(drawn.proposal(job), trials)) else 0
+        trials = range(trials.stop, trials.stop + _PILOT_TRIALS)
+    return tuner.tuning(1 / MAX_WEIGHT)
+
+
+def _has_landslides(job: TiltedJob) -> bool:
+    return bool(job.family.noise) and job.budget is None
+
+
+def _effective(log_weights: Floats) -> float:
+    return float(1 / np.sum(softmax(log_weights) ** 2))
+
+
+def _targets(pilots: deque[_Failures], part: _Part, most: int = 1536) -> tuple[Samples, Floats]:
+    """The samples to fit, and their weights. Far likelier censoring must not crowd the errors out."""
+    log_weights = np.concatenate([each.log_weights for each in pilots])
+    wrong = np.concatenate([each.wrong for each in pilots])
+    weights = np.zeros(len(wrong))
+    for kind in (wrong, ~wrong):
+        if kind.any():
+            share = np.exp(logsumexp(log_weights[kind]) - logsumexp(log_weights))
+            weights[kind] = _tempered(log_weights[kind], part) * (max(share, 0.5) if kind is wrong else share)
+    heaviest = np.argsort(-weights, kind="stable")[: min(most, np.sum(weights > 1e-3 * weights.max()))]
+    return Samples.joined([each.samples for each in pilots]).of(heaviest), weights[heaviest] / weights[heaviest].sum()
+
+
+def _tempered(log_weights: Floats, part: _Part) -> Floats:
+    """The weights to a power that leaves enough of them in play, lest the fit collapse onto a few."""
+
+    def spare(power: float) -> float:
+        return _effective(power * log_weights) - min(part.effective_samples, len(log_weights) / 4)
+
+    power = part.highest_power
+    return softmax(log_weights * (power if spare(power) >= 0 else scipy.optimize.brentq(spare, 0, power)))

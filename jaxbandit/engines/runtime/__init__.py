@@ -1,0 +1,1 @@
+"""Devices, threads, tracing and compilation, for every engine."""

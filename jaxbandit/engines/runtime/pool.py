@@ -1,0 +1,163 @@
+"""Shares trial numbers out among worker threads, and hands their outcomes back in order."""
+
+import threading
+from collections.abc import Generator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.cores import move_to_core_of
+from jaxbandit.engines.runtime.devices import is_out_of_memory, own_settings
+from jaxbandit.errors import InputError
+from jaxbandit.stats.tally import Block
+
+Page = Sequence[Block]
+"""The same consecutive trials at each δ of a job."""
+
+CALL_SECONDS = 0.25
+"""What one call to a device should last: long enough to hide Python, short enough for Ctrl-C."""
+_WAITING_BYTES = 256 * 2**20
+
+
+class Backend(NamedTuple):
+    """What runs a job."""
+
+    name: str
+    reason: str | None = None
+    """Why a sequential rule does not run on the kernel."""
+    threads: int = 1
+    """Workers for each device."""
+
+
+class TrialQueue:
+    """Trials `first` to `stop` − 1. Workers may run only so far ahead of the oldest unfinished one."""
+
+    def __init__(self, first: int, stop: int, lead: int, workers: int) -> None:
+        self._unclaimed = self._undelivered = first
+        self._stop, self._lead, self._workers = stop, lead, workers
+        self._pages: dict[int, Page] = {}
+        self._failure: BaseException | None = None
+        self._changed = threading.Condition()
+        self.closed = False
+
+    def claim(self, size: int, wait: bool) -> range:
+        """Up to `size` trials. None if all are taken, or if older ones must finish first and `wait` is false."""
+        with self._changed:
+            if wait:
+                self._changed.wait_for(lambda: self.closed or self.exhausted or self._has_room())
+            if self.closed or not self._has_room():
+                return range(0)
+            first, self._unclaimed = self._unclaimed, min(self._unclaimed + size, self._stop)
+            return range(first, self._unclaimed)
+
+    @property
+    def exhausted(self) -> bool:
+        return self._unclaimed == self._stop
+
+    @property
+    def fair_share(self) -> int:
+        """The most to claim at once, so that every worker has room to go on and all end at about the same time."""
+        return min(self._lead // 4, self._stop - self._unclaimed) // (2 * self._workers)
+
+    def deliver(self, page: Page) -> None:
+        with self._changed:
+            self._pages[page[0].first] = page
+            self._changed.notify_all()
+
+    def close(self, failure: BaseException | None = None) -> None:
+        with self._changed:
+            self.closed, self._failure = True, self._failure or failure
+            self._changed.notify_all()
+
+    def next_page(self) -> Page:
+        with self._changed:
+            self._changed.wait_for(lambda: self._failure or self._undelivered in self._pages)
+            if self._failure:
+                raise self._failure
+            page = self._pages.pop(self._undelivered)
+            self._undelivered += len(page[0])
+            self._changed.notify_all()
+            return page
+
+    def _has_room(self) -> bool:
+        return self._unclaimed - self._undelivered < self._lead
+
+
+class Job(Protocol):
+    """An algorithm on a bandit at one or more δ, ready to run any trial number."""
+
+    @property
+    def engine(self) -> str: ...
+
+    @property
+    def fingerprints(self) -> list[dict[str, Any]]:
+        """For each δ, all that came of running any users' code, as JSON."""
+
+    @property
+    def outcome_bytes(self) -> int:
+        """What one trial adds to a page."""
+
+    def most_workers(self, device: Any) -> int:
+        """How many workers like `device` fit in memory together."""
+
+    def width(self, device: Any, trials: int) -> int:
+        """How many trials to run side by side, on a worker that will get about `trials` of them."""
+
+    def backend(self, compiler: Compiler, devices: Sequence[Any]) -> Backend:
+        """Finding out may take a compilation."""
+
+    def prepare(self, compiler: Compiler, device: Any, width: int) -> Any:
+        """The compiled program."""
+
+    def work(self, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
+        """Claim trials and deliver their pages, until the queue is exhausted or closed."""
+
+
+def stream(
+    job: Job, first: int, stop: int, workers: Sequence[Any], compiler: Compiler, width: int | None = None
+) -> Generator[Page]:
+    """Pages of the trials `first` to `stop` − 1, in order.
+
+    `width` only narrows the job's own batch, and so does a device that runs out of memory.
+    """
+    workers = list(workers) * job.backend(compiler, workers).threads
+    room = _WAITING_BYTES * (1 if workers[0].platform == "cpu" else len(workers))
+    workers = workers[: max(1, min(job.most_workers(workers[0]), stop - first))]
+    best = min(job.width(device, -(-(stop - first) // len(workers))) for device in workers)
+    width = min(width or best, best)
+    while first < stop:
+        queue = TrialQueue(first, stop, max(room // job.outcome_bytes, 2 * width * len(workers)), len(workers))
+        threads = [threading.Thread(target=_work, args=(job, compiler, device, width, queue)) for device in workers]
+        try:
+            with own_settings():
+                # Copies for the other CPU clients, which share an id, load side by side in their own threads.
+                for device in {device.id: device for device in reversed(workers)}.values():
+                    job.prepare(compiler, device, width)
+            for thread in threads:
+                thread.daemon = True
+                thread.start()
+            while first < stop:
+                page = queue.next_page()
+                first += len(page[0])
+                yield page
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+            if width == 1 and len(workers) == 1:
+                raise InputError(
+                    "one trial does not fit in the device's memory: free some, or use fewer arms"
+                ) from error
+            width, workers = (width // 2, workers) if width > 1 else (1, workers[:1])
+        finally:
+            queue.close()
+            for thread in threads:
+                if thread.is_alive():
+                    thread.join()
+
+
+def _work(job: Job, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
+    try:
+        move_to_core_of(device)
+        with own_settings():
+            job.work(compiler, device, width, queue)
+    except BaseException as error:
+        queue.close(error)

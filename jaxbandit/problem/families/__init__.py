@@ -1,0 +1,19 @@
+"""One-parameter exponential families, each indexed by its mean. Rewards can follow one, and a model can assume one."""
+
+from jaxbandit.custom.options import Options, make_part
+from jaxbandit.errors import unknown_name
+from jaxbandit.problem.families.bernoulli import Bernoulli, Bounded
+from jaxbandit.problem.families.exponential import Exponential
+from jaxbandit.problem.families.family import Family, Point
+from jaxbandit.problem.families.gaussian import Gaussian
+from jaxbandit.problem.families.poisson import Poisson
+
+FAMILIES: dict[str, Family] = {family.name: family for family in (Bernoulli(), Gaussian(), Poisson(), Exponential())}
+
+__all__ = ["FAMILIES", "Bernoulli", "Bounded", "Exponential", "Family", "Gaussian", "Point", "Poisson", "make_family"]
+
+
+def make_family(given: object, options: Options | None = None) -> Family:
+    if isinstance(given, str) and given.lower() not in FAMILIES:
+        raise unknown_name("family", given, FAMILIES)
+    return make_part(Family, given, options)

@@ -1,0 +1,73 @@
+"""Newton's method with a bisection safeguard, for many scalar equations at once."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+_MAX_ITERATIONS = 200
+
+
+class _Search(NamedTuple):
+    guess: Array
+    low: Array
+    high: Array
+    last_move: Array
+    done: Array
+    iterations: Array
+
+
+def increasing_root(
+    function: Callable[[Array], tuple[Array, Array]],
+    start: Array,
+    low: ArrayLike,
+    high: ArrayLike,
+    *,
+    relative: float = 0.0,
+    absolute: float = 0.0,
+) -> Array:
+    """The root in [low, high] of each element of `function`, which returns its value and its slope.
+
+    The value must be negative below the root and positive above it; where it keeps one sign, the nearer end comes
+    back. An element is left alone once its step is within tolerance, so no result depends on another element.
+    """
+
+    def refine(search: _Search) -> _Search:
+        guess = search.guess
+        value, slope = function(guess)
+        low, high = jnp.where(value < 0, guess, search.low), jnp.where(value < 0, search.high, guess)
+        newton = jnp.where(value == 0, guess, guess - value / jnp.where(slope < jnp.inf, slope, jnp.nan))
+        # Bisect where Newton leaves the bracket, is NaN, or crawls.
+        trusted = (newton >= low) & (newton <= high) & (jnp.abs(newton - guess) <= 0.7 * search.last_move)
+        proposal = jnp.where(trusted, newton, 0.5 * (low + high))
+        move = jnp.abs(proposal - guess)
+        return _Search(
+            guess=jnp.where(search.done, guess, proposal),
+            low=low,
+            high=high,
+            last_move=jnp.where(proposal == newton, move, high - low),
+            done=search.done | (move <= relative * jnp.abs(proposal) + absolute),
+            iterations=search.iterations + 1,
+        )
+
+    lows, highs = (jnp.broadcast_to(jnp.asarray(end, start.dtype), start.shape) for end in (low, high))
+    first = _Search(
+        jnp.clip(start, lows, highs), lows, highs, 2 * (highs - lows), jnp.zeros(start.shape, bool), jnp.int32(0)
+    )
+    return lax.while_loop(
+        lambda search: ~search.done.all() & (search.iterations < _MAX_ITERATIONS), refine, first
+    ).guess
+
+
+def differentiable_root(
+    function: Callable[[Array], tuple[Array, Array]], start: Array, *ends: Any, **stop: float
+) -> Array:
+    """The same root, with the derivative of the implicit function theorem. It takes several times as long to trace."""
+    return lax.custom_root(
+        lambda guess: function(guess)[0],
+        start,
+        lambda _, start: increasing_root(function, start, *ends, **stop),
+        lambda slope, change: change / slope(jnp.ones_like(change)),
+    )

@@ -1,0 +1,23 @@
+from dataclasses import dataclass
+
+import jax.numpy as jnp
+
+from jaxbandit.core.rule import Choice
+from jaxbandit.core.view import View
+from jaxbandit.sampling.top_two import TopTwo
+
+
+@dataclass(frozen=True)
+class EbTci(TopTwo):
+    """Top two: the leader is the empirical best, and the challenger has the smallest Z + log N.
+
+    Jourdan, Degenne, Baudry, de Heide and Kaufmann (2022). On any other question the two are those of the piece
+    with the smallest cost + log N.
+    """
+
+    name = "eb-tci"
+
+    def select(self, state: tuple[()], view: View) -> Choice:
+        costs = view.costs()
+        piece = view.argmin(costs.total + costs.of_challengers(jnp.log(view.counts.astype(jnp.float32))))
+        return Choice(state, jnp.where(self.leaders_turn(view), *costs.pair(piece)))

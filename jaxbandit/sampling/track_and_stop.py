@@ -1,0 +1,106 @@
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxbandit.core.algorithm import Scope
+from jaxbandit.core.rule import Choice
+from jaxbandit.core.view import View
+from jaxbandit.custom.part import option
+from jaxbandit.errors import unknown_name
+from jaxbandit.sampling.base import SamplingRule
+from jaxbandit.theory.ascent import Place, climb
+from jaxbandit.theory.weights import refine_ratios
+
+_TRACKING = ("direct", "cumulative")
+_MAX_ITERATIONS = 30
+# Weights are near enough to w* once they are sure to be within this share of 1/T*.
+_SETTLED_GAP, _SMALLEST_WEIGHT = 0.02, 1e-6
+
+
+class Tracker(NamedTuple):
+    solution: Any
+    """From the last solve, the warm start of the next."""
+    iterations: Array
+    targets: Array | None
+    """C-tracking's sum of past weights: float64 [arms]."""
+
+
+@dataclass(frozen=True)
+class TrackAndStop(SamplingRule):
+    """Tracks the optimal proportions w*(μ̂), solved again at every pull (Garivier and Kaufmann)."""
+
+    name = "track-and-stop"
+
+    tracking: str = option("direct", "direct (D-tracking) or cumulative (C-tracking)")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.tracking not in _TRACKING:
+            raise unknown_name("tracking", self.tracking, _TRACKING)
+
+    def init(self, view: View) -> Tracker:
+        targets = jnp.ones(view.arms, jnp.float64) if self.tracking == "cumulative" else None
+        if view.scope is Scope.BEST_ARM:
+            return Tracker(jnp.ones(view.arms, jnp.float32), jnp.int32(0), targets)
+        return Tracker(Place.even(view.arms, view.costs().total), jnp.int32(0), targets)
+
+    def select(self, state: Tracker, view: View) -> Choice:
+        pulls, counts = view.pulls.astype(jnp.float32), view.counts.astype(jnp.float32)
+        refine = _newton_step if view.scope is Scope.BEST_ARM else _ascent_step
+        solution, weights, settled, tied, tied_arm = refine(view, state.solution)
+        ready = tied | settled | (state.iterations >= _MAX_ITERATIONS)
+
+        if state.targets is None:
+            starved = jnp.min(counts) <= jnp.sqrt(pulls) - view.arms / 2
+            lag = jnp.where(starved, 0, pulls * weights) - counts
+            ready, targets = ready | starved, None
+        else:
+            floored = _raise_to(weights, 0.5 * lax.rsqrt(view.arms**2 + pulls))
+            gain = jnp.where(tied, view.mask(tied_arm), floored)
+            targets = jnp.where(ready, state.targets + gain, state.targets)
+            lag = (targets - view.counts).astype(jnp.float32)
+
+        arm = jnp.where(tied, tied_arm, view.argmax(lag))
+        return Choice(Tracker(solution, jnp.where(ready, 0, state.iterations + 1), targets), arm, ready)
+
+
+class _Refined(NamedTuple):
+    solution: Any
+    weights: Array
+    settled: Array
+    tied: Array
+    """Whether a tie leaves w* undefined, so that `tied_arm` is pulled to break it."""
+    tied_arm: Array
+
+
+def _newton_step(view: View, before: Array) -> _Refined:
+    """On the ratios w/w_leader. With a slack, only a tie at an end of the means' range matters."""
+    tied = jnp.any(view.at_best & ~view.is_leader)
+    if view.epsilon is not None:
+        tied &= (view.best_mean == view.family.lowest) | (view.best_mean == view.family.highest)
+    ratios, settled = refine_ratios(view.family, view.means, view.best_mean, view.leader, before, view.epsilon)
+    ratios = jnp.where(tied, before, ratios)
+    return _Refined(ratios, ratios * (1 / jnp.sum(ratios)), settled, tied, view.leader)
+
+
+def _ascent_step(view: View, before: Place) -> _Refined:
+    costs = view.costs(before.weights)
+    place, ceiling = climb(before, costs, _SMALLEST_WEIGHT)
+    leader, challenger = costs.pair(view.argmin(costs.total))
+    tied_arm = jnp.where(view.counts[leader] < view.counts[challenger], leader, challenger)
+    return _Refined(place, place.weights, costs.least >= (1 - _SETTLED_GAP) * ceiling, costs.least <= 0, tied_arm)
+
+
+def _raise_to(weights: Array, floor: Array) -> Array:
+    """The nearest weights, in the maximum norm, that are all at least `floor`: the others give up equal amounts."""
+
+    def levy(cut: Array) -> Array:
+        paying = weights - cut > floor
+        return (jnp.sum(jnp.where(paying, weights, floor)) - 1) / jnp.sum(paying.astype(jnp.float32))
+
+    # Each levy can push more arms down to the floor, so it rises until none is.
+    zero = jnp.float32(0)
+    cut, _ = lax.while_loop(lambda cuts: cuts[1] > cuts[0], lambda cuts: (cuts[1], levy(cuts[1])), (zero, levy(zero)))
+    return jnp.maximum(weights - cut, floor)

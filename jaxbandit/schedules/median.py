@@ -1,0 +1,34 @@
+"""Median Elimination, the paper's baseline: Algorithm 4 and Theorem 10 of Even-Dar, Mannor and Mansour (2006).
+
+Their Lemma 11 bounds the chance that half the arms are bad and score at least as well as the best. That covers keeping
+⌈half⌉, however ties are broken.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from math import ceil
+
+from jaxbandit.core.algorithm import Setting
+from jaxbandit.core.guarantee import Guarantee, Proof
+from jaxbandit.core.schedule import Round, Schedule
+from jaxbandit.problem.exact import log
+
+
+@dataclass(frozen=True)
+class Median(Schedule):
+    """Drop the worse half in each round, with ever more pulls."""
+
+    name = "median"
+    guarantee_summary = "proved for sub-Gaussian arms"
+
+    def rounds(self, arms: int, epsilon: Fraction, delta: Fraction) -> Iterator[Round]:
+        epsilon, log_term = epsilon / 4, log(3 / (delta / 2))
+        while arms > 1:
+            arms = ceil(Fraction(arms, 2))
+            yield Round(pulls=ceil(4 / epsilon**2 * log_term), keep=arms)
+            # Halving δ adds log 2 to log(3/δ).
+            epsilon, log_term = epsilon * 3 / 4, log_term + log(2)
+
+    def sub_gaussian_guarantee(self, setting: Setting) -> Guarantee:
+        return Proof("Theorem 10 of Even-Dar, Mannor and Mansour")

@@ -1,0 +1,43 @@
+from dataclasses import dataclass, replace
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbandit.core.algorithm import Setting
+from jaxbandit.core.guarantee import Guarantee
+from jaxbandit.core.rule import SequentialRule
+from jaxbandit.core.stopping import Threshold
+from jaxbandit.core.view import View
+from jaxbandit.custom.part import Part, option
+from jaxbandit.errors import unknown_name
+from jaxbandit.stopping.glr import Glr
+from jaxbandit.stopping.thresholds import THRESHOLD_NAMES, find_threshold
+
+
+@dataclass(frozen=True)
+class ThresholdRule(SequentialRule):
+    """A rule whose evidence must pass β(t, δ). Its error is then bounded whatever it samples."""
+
+    guarantee_summary = "proved, unless the threshold is heuristic or made for another family"
+
+    threshold: str | Threshold = option("proved", f"β(t, δ): {', '.join(THRESHOLD_NAMES)}, or FILE.py:NAME")
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.threshold, Threshold) and self.threshold not in THRESHOLD_NAMES:
+            raise unknown_name("threshold", self.threshold, THRESHOLD_NAMES)
+
+    def with_threshold(self, setting: Setting) -> Setting:
+        return replace(setting, threshold=find_threshold(self.threshold, setting.family, setting.arms, setting.width))
+
+    def guarantee(self, setting: Setting) -> Guarantee:
+        return Glr().guarantee(self.with_threshold(setting))
+
+    def proof_parts(self, setting: Setting) -> tuple[Part, ...]:
+        return (find_threshold(self.threshold, setting.family, setting.arms, width=2),)
+
+    def level(self, setting: Setting) -> float:
+        return Glr().level(self.with_threshold(setting))
+
+    def beta(self, view: View, level: Array) -> Array:
+        threshold = find_threshold(self.threshold, view.family, view.arms, view.pieces.width)
+        return threshold.growth(view.pulls.astype(jnp.float32)) + level

@@ -1,0 +1,1 @@
+"""What can be asked of an algorithm on a problem. Each command has its study here."""

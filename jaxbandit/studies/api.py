@@ -1,0 +1,150 @@
+"""The Python interface. `import jaxbandit as jb` offers these names."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Unpack
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from jaxbandit import values
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.algorithm import Algorithm, Outcome
+from jaxbandit.core.model import Model
+from jaxbandit.core.question import Question
+from jaxbandit.engines.runtime.devices import own_settings
+from jaxbandit.errors import InputError, unknown_name
+from jaxbandit.problem.families import Family
+from jaxbandit.randomness import keys
+from jaxbandit.studies.catalogue import make_experiment
+from jaxbandit.studies.problem import Problem, ProblemOptions
+from jaxbandit.studies.result import Result
+from jaxbandit.studies.simulation import Simulation
+from jaxbandit.theory.sequential_bounds import OptimalWeights
+
+
+class RunOptions(ProblemOptions, total=False):
+    budget: float | Sequence[float] | None
+    seed: int
+    max_pulls: float | None
+    engine: str
+    method: str
+    backend: str
+    confidence: float
+    device: str
+    batch_size: int | None
+
+
+def simulate(
+    algorithm: Algorithm | str,
+    bandit: Bandit,
+    delta: float | Sequence[float] | None = None,
+    *,
+    trials: float = 10_000,
+    **options: Unpack[RunOptions],
+) -> Any:
+    """Run a fixed number of trials, for a `Result`. A list of δ or of budgets gives a list of them.
+
+    >>> simulate("naive", Bandit([0.9, 0.1]), delta=0.1, epsilon=0.2, trials=100).verdict
+    'holds'
+    """
+    return _run(algorithm, bandit, delta, trials, False, options)
+
+
+def verify(
+    algorithm: Algorithm | str,
+    bandit: Bandit,
+    delta: float | Sequence[float],
+    *,
+    max_trials: float = 10_000_000,
+    **options: Unpack[RunOptions],
+) -> Any:
+    """Run trials until there is a verdict on each δ, or `max_trials` are done."""
+    return _run(algorithm, bandit, delta, max_trials, True, options)
+
+
+def _run(
+    algorithm: Algorithm | str, bandit: Bandit, delta: Any, trials: float, until_verdict: bool, options: RunOptions
+) -> Result | list[Result]:
+    problem: dict[str, Any] = dict(options)
+    _check_keys(options, RunOptions)
+    how = {key: problem.pop(key) for key in ("budget", "confidence", "device", "batch_size") if key in problem}
+    simulation = Simulation(
+        make_experiment(algorithm, bandit, **problem), delta, trials, until_verdict=until_verdict, **how
+    )
+    for note in simulation.notes():
+        warnings.warn(note, stacklevel=3)
+    results = simulation.run()
+    return results if np.ndim(delta) or np.ndim(how.get("budget", 0)) else results[0]
+
+
+def optimal_weights(
+    bandit: Bandit | ArrayLike,
+    epsilon: float = 0.0,
+    top: int | str = 1,
+    *,
+    question: Question | str | None = None,
+    assume: Model | Family | str | None = None,
+    assume_sigma: float | None = None,
+) -> OptimalWeights:
+    """w* and T* of a bandit, or of a list of Bernoulli means. `solve_weights` is the form for `jit` and `vmap`.
+
+    >>> round(optimal_weights([0.5, 0.45, 0.43, 0.4]).characteristic_time, 3)
+    989.792
+    """
+    bandit = bandit if isinstance(bandit, Bandit) else Bandit(bandit)
+    return Problem.checked(bandit, epsilon, top, question, assume, assume_sigma).solve()
+
+
+def make_trial(
+    algorithm: Algorithm | str,
+    bandit: Bandit,
+    delta: float | None = None,
+    *,
+    budget: float | None = None,
+    max_pulls: float | None = None,
+    engine: str = "auto",
+    **problem: Unpack[ProblemOptions],
+) -> Callable[[Array], Outcome]:
+    """One trial as a pure function of a JAX key, to put under your own `jit` and `vmap`. Needs 64-bit JAX."""
+    _require_64_bits()
+    _check_keys(problem, ProblemOptions)
+    experiment = make_experiment(algorithm, bandit, max_pulls=max_pulls, engine=engine, **problem)
+    criteria = experiment.criteria(delta, budget)
+    if len(criteria) > 1:
+        raise InputError(f"make_trial takes one delta or budget, not {len(criteria)}: make a trial for each")
+    outcome = experiment.trial(criteria[0])
+
+    def trial(key: Array) -> Outcome:
+        _require_64_bits()
+        with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+            return outcome(keys.from_jax_key(key))
+
+    return trial
+
+
+def trial_key(seed: ArrayLike, trial: ArrayLike) -> Array:
+    """The JAX key that `simulate` gives this trial under this seed. Either may be an array, or traced."""
+
+    def word(name: str, given: Any) -> Any:
+        if not (isinstance(given, jax.Array) or np.ndim(given)):
+            return np.uint64(values.count(name, given, least=0, most=2**64 - 1))
+        if not jnp.issubdtype((given := jnp.asarray(given)).dtype, jnp.integer):
+            raise InputError(f"{name} must hold integers, not {given.dtype}")
+        return given.astype(jnp.uint64)
+
+    with own_settings():
+        return keys.to_jax_key(keys.trial_keys(word("seed", seed), word("trial", trial)))
+
+
+def _check_keys(given: Mapping[str, object], known: type) -> None:
+    for key in given.keys() - known.__annotations__.keys():
+        raise unknown_name("option", key, known.__annotations__)
+
+
+def _require_64_bits() -> None:
+    if jax.dtypes.canonicalize_dtype(np.float64) != np.float64:
+        raise InputError('make_trial needs 64-bit JAX: call jax.config.update("jax_enable_x64", True) first')

@@ -1,0 +1,82 @@
+"""The algorithms by name, and the experiment that suits each."""
+
+import dataclasses
+from collections.abc import Hashable
+from typing import Any
+
+from jaxbandit import baselines, sampling, schedules, values  # noqa: F401  Importing them names their algorithms.
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.algorithm import Algorithm
+from jaxbandit.core.rule import SequentialRule
+from jaxbandit.core.schedule import Schedule
+from jaxbandit.custom import provenance
+from jaxbandit.custom.options import Options, make_part
+from jaxbandit.custom.user_files import UserFiles
+from jaxbandit.engines.runtime.tracing import new_mark
+from jaxbandit.engines.sequential.backends import BACKENDS
+from jaxbandit.errors import InputError, unknown_name
+from jaxbandit.studies.experiment import METHODS
+from jaxbandit.studies.problem import Problem
+from jaxbandit.studies.rule_experiment import RuleExperiment
+from jaxbandit.studies.schedule_experiment import ScheduleExperiment
+
+ALGORITHMS: dict[str, type[Algorithm]] = dict(sorted(Algorithm.built_in().items()))
+
+
+def make_algorithm(given: object, options: Options | None = None, files: UserFiles | None = None) -> Algorithm:
+    """From a name, `FILE.py:NAME` or an object. An option's value may be text.
+
+    >>> make_algorithm("eb-tci", {"threshold": "loglog", "threshold.c": "3"}).threshold
+    LogLog(c=3.0)
+    """
+    return make_part(Algorithm, given, options, files)
+
+
+def make_experiment(
+    algorithm: Algorithm | str,
+    bandit: Bandit | Problem,
+    *,
+    seed: object = 0,
+    max_pulls: Any = None,
+    engine: str = "auto",
+    method: str = "monte-carlo",
+    backend: str = "auto",
+    mark: Hashable = None,
+    options: dict[str, Any] | None = None,
+    **stated: Any,
+) -> Any:
+    """A checked `Experiment`. Beside a bandit go the arguments of `Problem.checked`."""
+    files = UserFiles()
+    algorithm = make_algorithm(algorithm, files=files)
+    if not isinstance(algorithm, Schedule | SequentialRule):
+        raise InputError(f"{algorithm.name} is neither a jb.Schedule nor a jb.SequentialRule")
+    algorithm.check_options()
+    problem = bandit if isinstance(bandit, Problem) else Problem.checked(bandit, **stated, files=files)
+    problem.require(algorithm.widest_scope(), algorithm.name)
+    for kind, choice, known in (("method", method, METHODS), ("backend", backend, BACKENDS)):
+        if choice not in known:
+            raise unknown_name(kind, choice, known)
+    if method == "importance":
+        problem.require_law("importance sampling")
+    mark = None if provenance.is_stock(algorithm) and problem.is_stock else mark or new_mark()
+    how = values.count("seed", seed, least=0, most=2**64 - 1), method, engine, backend, max_pulls
+    make = ScheduleExperiment if isinstance(algorithm, Schedule) else RuleExperiment
+    return make(algorithm, problem, *how, mark, algorithm.options if options is None else options)
+
+
+def catalogue() -> list[dict[str, Any]]:
+    """What `jaxbandit list` says of each algorithm."""
+    return [
+        {
+            "algorithm": name,
+            "kind": "elimination" if issubclass(kind, Schedule) else "sequential",
+            "summary": (kind.__doc__ or "").partition("\n")[0],
+            "scope": kind.widest_scope().value,
+            "guarantee": kind.guarantee_summary,
+            "options": {
+                field.name: {"default": field.default, "help": field.metadata["help"]}
+                for field in dataclasses.fields(kind)
+            },
+        }
+        for name, kind in sorted(ALGORITHMS.items(), key=lambda item: not issubclass(item[1], Schedule))
+    ]

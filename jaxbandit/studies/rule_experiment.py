@@ -1,0 +1,163 @@
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbandit import values
+from jaxbandit.core.algorithm import Criterion, Outcome, Scope
+from jaxbandit.core.guarantee import Bound
+from jaxbandit.engines.importance.rules import weighted
+from jaxbandit.engines.runtime.devices import own_settings
+from jaxbandit.engines.runtime.pool import Job
+from jaxbandit.engines.runtime.tracing import reading
+from jaxbandit.engines.sequential.job import MAX_ARMS, MAX_LIMITS, MAX_PULLS, SequentialJob
+from jaxbandit.engines.sequential.replay import replay
+from jaxbandit.engines.sequential.traced import path_ignores_limit, trace
+from jaxbandit.engines.sequential.trial import CENSORED, WRONG, Inputs, Limit, Program
+from jaxbandit.errors import InputError
+from jaxbandit.stats.tally import Tally
+from jaxbandit.studies.experiment import Experiment, one_or_several
+from jaxbandit.studies.replay import Replay
+from jaxbandit.theory.sequential_bounds import OptimalWeights
+
+# Other questions can have a piece for each pair of arms.
+_MAX_ARMS_BEYOND_BEST = 200
+
+
+@dataclass(frozen=True)
+class RuleExperiment(Experiment):
+    def __post_init__(self) -> None:
+        name, arms = self.algorithm.name, self.bandit.arms
+        if self.engine != "auto":
+            raise InputError(f"--engine {self.engine} is for elimination algorithms: leave it out for {name}")
+        for applies, most, what in (
+            (True, MAX_ARMS, name),
+            (self.problem.scope is not Scope.BEST_ARM, _MAX_ARMS_BEYOND_BEST, "--top, or another question or model,"),
+            (self.method == "importance", weighted.MAX_ARMS, "importance sampling of a sequential rule"),
+        ):
+            if applies and arms > most:
+                raise InputError(
+                    f"{what} takes at most {most:,} arms, not {values.format_count(arms)}: "
+                    "use fewer, or an elimination algorithm"
+                )
+        if self.max_pulls is not None:
+            object.__setattr__(self, "max_pulls", self._pulls("max-pulls", self.max_pulls))
+
+    @property
+    def optimal_weights(self) -> OptimalWeights | None:
+        return self.problem.optimal_weights
+
+    def criteria(self, delta: object, budget: object = None) -> list[Criterion]:
+        rule = self.algorithm
+        if budget is not None and (rule.takes_budget or rule.tests_apart):
+            if delta is not None:
+                raise InputError("a fixed budget has no risk level: leave out --delta")
+            if self.max_pulls:
+                raise InputError("a budget is its own cap: leave out --max-pulls")
+            return [Criterion(budget=self._pulls("budget", each)) for each in one_or_several("budget", budget)]
+        if not rule.takes_delta:
+            raise InputError(f"{rule.name} spends a fixed number of pulls: give it with --budget, and no --delta")
+        criteria = super().criteria(delta, budget)
+        if not self.max_pulls and (tie := self.problem.tie):
+            mend = "give a slack with --epsilon, or" if self.problem.top else "check its pieces, or give"
+            raise InputError(f"{tie}, so {rule.name} might never stop: {mend} a cap with --max-pulls")
+        return criteria
+
+    def cap(self, criterion: Criterion) -> int:
+        return criterion.budget or self.max_pulls or self._pulls("max-pulls", self.algorithm.default_max_pulls)
+
+    def share_trials(self, criteria: Sequence[Criterion]) -> Iterator[list[Criterion]]:
+        rule, rising = self.algorithm, sorted(set(criteria), key=lambda each: each.budget or -(each.delta or 0))
+        # A rule's own test of a budget need not stop at every smaller one.
+        could = rule.tests_apart and self.method == "monte-carlo" and not (rising[0].budget and rule.takes_budget)
+        if not (could and len(rising) > 1 and path_ignores_limit(*self._traceable(rising[0]))):
+            yield from super().share_trials(criteria)
+            return
+        # A user's rule could take more from its setting than its level, through an attribute or a global.
+        for _, same in groupby(rising, lambda each: self.mark and trace(*self._traceable(each))):
+            group = list(same)
+            yield from (group[start : start + MAX_LIMITS] for start in range(0, len(group), MAX_LIMITS))
+
+    def job(self, criteria: Sequence[Criterion]) -> Job:
+        job = self.plain_job(criteria)
+        return weighted.WeightedJob(job) if self.method == "importance" else job
+
+    def plain_job(self, criteria: Sequence[Criterion]) -> SequentialJob:
+        limits = tuple(map(self._limit, criteria))
+        if criteria[0].delta and list(limits) != sorted(limits, key=lambda limit: limit.level):
+            raise InputError(
+                f"the threshold of {self.algorithm.name} falls as δ does: make it rise, or run one δ at a time"
+            )
+        program, inputs = self._program(criteria[0]), self._inputs._replace(max_pulls=np.int32(self.cap(criteria[-1])))
+        if self.mark:
+            trace(program, inputs, limits[0])  # Brings out any mistake in the code now.
+        return SequentialJob(program, inputs, limits, self.seed, self.backend)
+
+    def answer_size(self, criterion: Criterion) -> int | None:
+        return self.problem.top
+
+    def is_vacuous(self, criterion: Criterion) -> bool:
+        return self.problem.good_arms == self.bandit.arms
+
+    def bounds(self, criterion: Criterion) -> list[Bound]:
+        solved = self.problem.optimal_weights if criterion.delta and criterion.delta < 0.5 else None
+        return [solved.lower_bound(criterion.delta)] if solved and criterion.delta else []
+
+    def censored_confidence(self, criterion: Criterion, tally: Tally) -> list[float] | None:
+        reached = [self._confidence(criterion, self.cap(criterion), each) for each in tally.censored_evidence]
+        return [each for each in reached if each is not None] or None
+
+    def trial(self, criterion: Criterion) -> Callable[[Array], Outcome]:
+        job = self.plain_job([criterion])
+        program = job.traced
+
+        def outcome(key: Array) -> Outcome:
+            inputs, limit = jax.tree.map(jnp.asarray, (job.inputs, job.limits[0]))
+            end = program.finish(inputs, key, limit)
+            censored, fault = end.status == CENSORED, end.status < CENSORED
+            if (arm := inputs.question.telling_arm(end.answer, inputs.means)) is not None:
+                arm = jnp.where(censored, -1, jnp.where(fault, end.status, arm)).astype(jnp.int64)
+            pulls = jnp.where(censored, inputs.max_pulls, end.pulls).astype(jnp.int64)
+            return Outcome(arm, pulls, censored, fault, end.answer, end.status == WRONG)
+
+        return outcome
+
+    def replay(self, criterion: Criterion, number: int, device: Any, next_stop: Callable[[int], int]) -> Replay:
+        records, end = replay(self.plain_job([criterion]), number, device, next_stop)
+        steps = [step._replace(confidence=self._confidence(criterion, step.pulls, step.evidence)) for step in records]
+        censored = end.status == CENSORED
+        answer, pulls = (None, self.cap(criterion)) if censored else (end.answer.tolist(), int(end.pulls))
+        found = Replay(number, *criterion, answer, self.problem.top, end.status == WRONG, censored, pulls, steps, [])
+        return found.naming(steps[-1].answer, self.bandit)
+
+    def _confidence(self, criterion: Criterion, pulls: int, evidence: float) -> float | None:
+        """1 − the δ at which the rule would have stopped with this evidence, if it can say."""
+        with own_settings(), reading(self.mark):
+            risk = self.algorithm.risk_reached(self.problem.setting(criterion), pulls, evidence)
+        return None if risk is None else 1 - risk
+
+    def _pulls(self, name: str, given: object) -> int:
+        return values.count(name, given, least=self.bandit.arms, most=MAX_PULLS)
+
+    def _limit(self, criterion: Criterion) -> Limit:
+        level = self.algorithm.checked_level(self.problem.setting(criterion))
+        return Limit(np.float64(level), criterion.budget and np.int32(criterion.budget))
+
+    def _program(self, criterion: Criterion) -> Program:
+        return Program(self.algorithm, self.mark, self.problem.setting(criterion))
+
+    def _traceable(self, criterion: Criterion) -> tuple[Program, Inputs, Limit]:
+        return self._program(criterion), self._inputs, self._limit(criterion)
+
+    @cached_property
+    def _inputs(self) -> Inputs:
+        bandit, model, question = self.bandit, self.problem.model, self.problem.question
+        return Inputs(
+            bandit.means, bandit.rewards.of_arms(bandit), model, question, question.truth(bandit), np.int32(0)
+        )

@@ -1,0 +1,147 @@
+"""The one path from an experiment to verdicts: blocks of outcomes, added up in order."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+from jaxbandit import values
+from jaxbandit.core.algorithm import Criterion
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.devices import describe, find_workers
+from jaxbandit.engines.runtime.pool import Backend, stream
+from jaxbandit.errors import InputError
+from jaxbandit.stats.tally import Block, Tally
+from jaxbandit.stats.verdict import Judge
+from jaxbandit.studies.exact_error import deciding_chances
+from jaxbandit.studies.experiment import Experiment
+from jaxbandit.studies.result import Result
+
+MAX_TRIALS = 10**15
+_WITHIN_REACH = 100_000
+
+
+@dataclass
+class _Count:
+    """The running total at one δ or budget."""
+
+    judge: Judge
+    limit: int
+    tally: Tally = field(default_factory=Tally)
+    settled: bool = False
+    engine: str = ""
+    backend: Backend | None = None
+    seconds: float = 0.0
+    compile_seconds: float = 0.0
+
+    def add(self, block: Block) -> None:
+        while len(block) and not self.settled:
+            look = self.judge.next_look(self.tally.trials, self.limit)
+            taken = look - self.tally.trials
+            self.tally, block = self.tally + Tally.of(block[:taken]), block[taken:]
+            if self.tally.trials == look:
+                self.settled = look == self.limit or self.judge.is_settled(self.tally)
+
+
+class Simulation:
+    """A run of a fixed number of trials, or with `until_verdict` of at most that many. All input is checked here."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        delta: object,
+        trials: object,
+        *,
+        until_verdict: bool,
+        budget: object = None,
+        confidence: object = 0.99,
+        device: str = "auto",
+        batch_size: object = None,
+    ) -> None:
+        self.experiment = experiment
+        self.criteria = experiment.criteria(delta, budget)
+        if until_verdict and budget is not None:
+            raise InputError("a fixed budget has no δ to verify: use `run`, which gives its error probability")
+        self.limit = values.count("max-trials" if until_verdict else "trials", trials, most=MAX_TRIALS)
+        risk = float(1 - values.as_typed(values.probability("confidence", confidence)))
+        self._width = None if batch_size is None else values.count("batch-size", batch_size, most=2**24)
+        self._workers = find_workers(device)
+        self._groups = list(experiment.share_trials(self.criteria))
+        # Setting up the first job now brings out an engine's limits before any note or progress bar.
+        self._first_job = experiment.job(self._groups[0])
+        self._counts = {
+            each: _Count(
+                Judge(each.delta, risk, until_verdict, experiment.is_vacuous(each), deciding_chances(experiment, each)),
+                self.limit,
+            )
+            for each in self.criteria
+        }
+
+    def notes(self) -> list[str]:
+        """What the user should hear before any work: each δ at which these trials could never give `holds`."""
+        judges = [count.judge for count in self._counts.values() if self.experiment.method != "importance"]
+        needs = {judge.delta: judge.trials_to_hold() for judge in judges if judge.delta and not judge.vacuous}
+        return [
+            f"{self.limit:,} trials can never give `holds` at δ = {delta:g}: "
+            f"that takes at least {values.format_count(int(need))}, with no error among them"
+            + (". --method importance estimates the error from far fewer" if need > _WITHIN_REACH else "")
+            for delta, need in needs.items()
+            if need > self.limit
+        ]
+
+    def run(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> list[Result]:
+        """A result for each δ or budget, in the order given. `on_progress` hears of the trials done and expected."""
+        for group in self._groups:
+            # Once a δ has its verdict the job starts again without it, so it costs no more trials.
+            while unsettled := [each for each in group if not self._counts[each].settled]:
+                self._run_until_one_settles(unsettled, on_progress)
+        return self.results()
+
+    def results(self) -> list[Result]:
+        """The results so far. Whoever cuts a run short may have looked at it, so that takes an anytime interval."""
+        results = {
+            criterion: Result.of(
+                self.experiment,
+                criterion,
+                count.judge if count.settled else replace(count.judge, anytime=True),
+                count.tally,
+                engine=count.engine or self._first_job.engine,
+                backend=count.backend,
+                device=describe(self._workers),
+                seconds=count.seconds,
+                compile_seconds=count.compile_seconds,
+            )
+            for criterion, count in self._counts.items()
+        }
+        return [results[each] for each in self.criteria]
+
+    def _run_until_one_settles(self, criteria: Sequence[Criterion], on_progress: Callable[[int, int], None]) -> None:
+        counts = [self._counts[each] for each in criteria]
+        job = self._first_job if criteria == self._groups[0] else self.experiment.job(criteria)
+        compiler, began = Compiler(), time.perf_counter()
+        try:
+            backend = job.backend(compiler, self._workers)
+            for count in counts:
+                count.backend = backend
+            with closing(
+                stream(job, counts[0].tally.trials, self.limit, self._workers, compiler, self._width)
+            ) as pages:
+                for page in pages:
+                    for count, block in zip(counts, page, strict=True):
+                        count.add(block)
+                    on_progress(*self._progress())
+                    if any(count.settled for count in counts):
+                        break
+        finally:
+            for count in counts:
+                count.engine = job.engine
+                count.seconds += time.perf_counter() - began - compiler.seconds
+                count.compile_seconds += compiler.seconds
+
+    def _progress(self) -> tuple[int, int]:
+        done = total = 0
+        for group in self._groups:
+            counts = [self._counts[each] for each in group]
+            done += max(count.tally.trials for count in counts)
+            total += max(count.tally.trials if count.settled else self.limit for count in counts)
+        return done, total

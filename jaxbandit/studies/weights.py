@@ -1,0 +1,33 @@
+"""`solve_weights` on the host, by whichever compiler gets there sooner."""
+
+import contextlib
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxbandit.engines.kernel.cpu import CpuKernel
+from jaxbandit.engines.kernel.graph import Unsupported
+from jaxbandit.engines.kernel.instructions import THREAD
+from jaxbandit.engines.kernel.mapping import Mapped
+from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.tracing import reading
+from jaxbandit.problem.families import Family
+from jaxbandit.theory.weights import solve_weights
+
+# XLA takes a second or two to compile the solver, which is longer than the rest of a small run.
+_MOST_UNROLLED = 8
+
+
+def solve_quickly(family: Family, *arguments: Any) -> Any:
+    if len(arguments[0]) <= _MOST_UNROLLED and reading.value is None:
+        with contextlib.suppress(Unsupported):
+            build = partial(Mapped, partial(solve_weights, family), *arguments, load=partial(CpuKernel, style=THREAD))
+            solver = Compiler().keep((solve_weights, family), arguments, build)
+            return jax.tree.map(lambda array: array[..., 0], solver(*jax.tree.map(_one_lane, arguments)))
+    return solve_weights(family, *arguments)
+
+
+def _one_lane(array: Any) -> Any:
+    return np.asarray(array)[..., np.newaxis]
