@@ -23,15 +23,14 @@ import numpy as np
 from report_table import Row, print_table
 
 import jaxbandit as jb
-from jaxbandit.studies.catalogue import ALGORITHMS, make_algorithm
-from jaxbandit.algorithms.sequential import RULES
-from jaxbandit.engines import compiler
+from jaxbandit.core.algorithm import Setting
+from jaxbandit.core.schedule import make_plan
 from jaxbandit.engines.kernel.cpu import CpuKernel
+from jaxbandit.engines.runtime import compiler
 from jaxbandit.engines.sequential.job import SequentialJob
 from jaxbandit.engines.sequential.kernel_runner import KernelRunner
 from jaxbandit.engines.sequential.lanes import Order, Stride
-from jaxbandit.core.algorithm import Setting
-from jaxbandit.core.schedule import make_plan
+from jaxbandit.studies.catalogue import ALGORITHMS, make_algorithm
 
 SLIDES = {"μ₁": [0.5, 0.45, 0.43, 0.4], "μ₂": [0.3, 0.21, 0.2, 0.19, 0.18]}
 APPENDIX_E = "0.7000000000001,0.5x299999"
@@ -143,7 +142,7 @@ def backends() -> Iterator[Row]:
 
 def every_rule() -> Iterator[Row]:
     """Each rule under `auto` against XLA, while `auto` takes the kernel. On 4 arms also the time to compile."""
-    for kind in RULES:
+    for kind in (kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule)):
         name = kind.name
         for arms in (4, 16, 64):
             forget_programs()

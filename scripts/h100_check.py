@@ -17,6 +17,7 @@ from report_table import Row, print_table
 from rule_cases import Case, cases
 
 import jaxbandit as jb
+from jaxbandit.core.algorithm import Criterion
 from jaxbandit.engines.elimination.job import run_batch
 from jaxbandit.engines.kernel import cuda
 from jaxbandit.engines.kernel.cpu import CpuKernel
@@ -24,7 +25,7 @@ from jaxbandit.engines.kernel.instructions import THREAD
 from jaxbandit.engines.sequential import xla_runner
 from jaxbandit.engines.sequential.backends import Kernels
 from jaxbandit.engines.sequential.lanes import Order, idle_lanes, one_lane
-from jaxbandit.studies.experiment import Experiment
+from jaxbandit.studies.catalogue import make_experiment
 
 # What XLA would read from the card, as its GpuTargetConfigProto.
 H100 = """
@@ -76,7 +77,7 @@ def assemble(ptx: str) -> Assembly:
 
 def kernel_row(case: Case, has_target: bool = False) -> Row:
     experiment = case.experiment()
-    job = experiment.sequential_job(experiment.deltas(case.delta))
+    job = experiment.plain_job(case.criteria(experiment))
     kernels = Kernels(job.traced, job.inputs, job.goal)
     found = assemble(cuda.ptx(kernels.graph))
     same = kernels.agrees(CpuKernel(kernels.graph, THREAD), job.inputs, job.goal)
@@ -102,13 +103,13 @@ def rows() -> Iterator[Row]:
     slides = Case("track-and-stop", "bernoulli", [0.5, 0.45, 0.43, 0.4], {"threshold": "heuristic"})
     yield kernel_row(slides, has_target=True)
     yield from map(kernel_row, cases(every_family=False))
-    job = slides.experiment().sequential_job([0.1])
+    job = slides.experiment().plain_job([Criterion(0.1)])
     lanes = idle_lanes(one_lane(job.traced), 2**16)
     advance = partial(xla_runner.advance, job.traced, False)
     yield xla_row("track-and-stop, XLA backend", advance, job.inputs, job.goal, Order.of(range(0)), lanes)
     for name, width in (("groups", 2**16), ("arms", 16)):
-        experiment = Experiment.checked("saba", jb.Bandit("0.7000000000001,0.5x299999"), 0.2, engine=name)
-        engine, number = experiment.elimination_engine(0.05), np.uint64(0)
+        experiment = make_experiment("saba", jb.Bandit("0.7000000000001,0.5x299999"), epsilon=0.2, engine=name)
+        engine, number = experiment.elimination_engine(Criterion(0.05)), np.uint64(0)
         yield xla_row(f"saba, {name} engine", partial(run_batch, engine.program, width), engine.data, number, number)
 
 

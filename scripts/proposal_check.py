@@ -12,16 +12,16 @@ import numpy as np
 from report_table import Row, print_table
 
 import jaxbandit as jb
-from jaxbandit.studies.catalogue import make_algorithm
+from jaxbandit.core.algorithm import Criterion
+from jaxbandit.engines.importance.rules.tilted_job import TiltedJob
 from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.runtime.devices import find_workers
 from jaxbandit.engines.sequential.tilt import Proposal
-from jaxbandit.engines.importance.rules.tilted_job import TiltedJob
-from jaxbandit.studies.experiment import Experiment
 from jaxbandit.stats.weighted import FEWEST_EFFECTIVE_TRIALS
+from jaxbandit.studies.catalogue import make_algorithm, make_experiment
 
 sys.path.append(str(Path(__file__).parents[1]))
-from tests.engines.sequential.budget_errors import halving_on_gaussians, uniform_on_coins, uniform_on_gaussians
+from tests.engines.importance.budget_errors import halving_on_gaussians, uniform_on_coins, uniform_on_gaussians
 
 TRIALS, WANTED_EFFECTIVE_TRIALS = 10_000, 100
 BERNOULLI, GAUSSIAN = "bernoulli", "gaussian"
@@ -134,7 +134,7 @@ def against_plain() -> Iterator[Row]:
 def starvation() -> Iterator[Row]:
     """Against one tilt chosen by hand: the best arm pays little, and is hardly pulled while the next two race."""
     arms, rule, delta = Arms([0.5, 0.45, 0.43, 0.4], BERNOULLI, "μ₁"), jb.TrackAndStop("heuristic"), 1e-15
-    job, low = Experiment.checked(rule, jb.Bandit(arms.means), max_pulls=10**6).sequential_job([delta]), 0.24
+    job, low = make_experiment(rule, jb.Bandit(arms.means), max_pulls=10**6).plain_job([Criterion(delta)]), 0.24
     tilted = TiltedJob.of(job, Proposal.of_bandits(np.array([[low, *arms.means[1:]]]), [1.0]))
     block = tilted.gather(range(4000), find_workers(), Compiler(), None)
     pulls, wins = (total[:, 0] for total in block.samples.totals())

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import jaxbandit as jb
-from jaxbandit.studies.catalogue import make_algorithm
-from jaxbandit.algorithms.sequential import RULES
+from jaxbandit.core.algorithm import Criterion
+from jaxbandit.studies.catalogue import ALGORITHMS, make_algorithm, make_experiment
 from jaxbandit.studies.experiment import Experiment
 
 MEANS = {
@@ -15,6 +15,7 @@ MEANS = {
     "poisson": [1.5, 3.0, 2.0, 0.5],
     "exponential": [1.0, 3.0, 1.7, 0.5],
 }
+SLIDES = "track-and-stop", "chernoff-racing", "kl-lucb", "kl-racing", "uniform"
 STARS = [[4, 3, 3], [1, 2, 7], [3, 2, 5], [7, 2, 1]]
 
 
@@ -40,21 +41,26 @@ class Case:
         return make_algorithm(self.name, self.settings), bandit
 
     def experiment(self) -> Experiment:
-        return Experiment.checked(*self.problem(), **self.options)
+        return make_experiment(*self.problem(), **{key: each for key, each in self.options.items() if key != "budget"})
+
+    def criteria(self, experiment: Experiment) -> list[Criterion]:
+        return experiment.criteria(self.delta, self.options.get("budget"))
 
 
 def cases(every_family: bool) -> Iterator[Case]:
     """Without `every_family`, only the five rules of the slides get more than Bernoulli arms."""
-    for place, rule in enumerate(RULES):
+    for rule in (kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule)):
         # The heuristic threshold errs often enough to compare.
         settings = {"threshold": "heuristic"} if hasattr(rule, "threshold") else {}
         options = {} if rule.takes_delta else {"budget": 40}
-        families = MEANS | ({"finite": STARS} if rule.takes_finite_arms else {})
-        for family, means in families.items() if every_family or place < 5 else [("bernoulli", MEANS["bernoulli"])]:
+        families = MEANS | {"finite": STARS}
+        for family, means in (
+            families.items() if every_family or rule.name in SLIDES else [("bernoulli", MEANS["bernoulli"])]
+        ):
             case = Case(rule.name, family, means, settings, options)
             try:
                 experiment = case.experiment()
-                experiment.sequential_job(experiment.deltas(case.delta))
+                experiment.plain_job(case.criteria(experiment))
             except jb.InputError:  # The rule has no formula for this family.
                 continue
             yield case
@@ -64,5 +70,7 @@ def cases(every_family: bool) -> Iterator[Case]:
         ("lazy-mirror-ascent", {"optimiser": "adam"}, {}),
         ("kl-lucb", {}, {"top": 2}),
         ("uniform", {}, {"budget": 40}),
+        ("track-and-stop", {"stopping": "elimination"}, {"top": 2}),
+        ("eb-tci", {}, {"budget": 40}),
     ):
         yield Case(name, "bernoulli", MEANS["bernoulli"], {"threshold": "heuristic", **settings}, options)

@@ -1,7 +1,6 @@
 import gc
 import os
 import tempfile
-from collections import OrderedDict
 
 import pytest
 from hypothesis import settings
@@ -19,7 +18,7 @@ if CORES and "PYTEST_XDIST_WORKER" in os.environ:
     _number, _workers = int(os.environ["PYTEST_XDIST_WORKER"][2:]), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
     os.sched_setaffinity(0, CORES[_number::_workers] or CORES)
 gc.set_threshold(200_000)
-_UNOPTIMISED_PROGRAMS = OrderedDict()
+_UNOPTIMISED_PROGRAMS = []
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -38,10 +37,11 @@ def unoptimised(monkeypatch):
     """For small problems, where XLA's optimiser takes far longer than the run. No other test gets these programs."""
     import jax
 
-    from jaxbandit.engines import compiler
+    from jaxbandit.engines.runtime import compiler
 
     monkeypatch.setitem(compiler._CPU_OPTIONS, "xla_backend_optimization_level", 0)
-    monkeypatch.setattr(compiler, "_programs", _UNOPTIMISED_PROGRAMS)
+    _UNOPTIMISED_PROGRAMS[:] = _UNOPTIMISED_PROGRAMS or [compiler.Recent(compiler._KEPT_PROGRAMS)]
+    monkeypatch.setattr(compiler, "_programs", _UNOPTIMISED_PROGRAMS[0])
     jax.config.update("jax_disable_most_optimizations", True)
     yield
     jax.config.update("jax_disable_most_optimizations", False)

@@ -10,7 +10,7 @@ from pathlib import Path
 from jaxbandit.errors import InputError
 
 _PACKAGE = __name__.partition(".")[0]
-_LIBRARIES = (str(Path(__file__).parent), *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
+_LIBRARIES = (str(Path(__file__).parents[1]), *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
 
 
 def default_name(kind: type) -> str:

@@ -15,10 +15,10 @@ class OneParameter(Model):
 
     family: Family
 
-    name = property(lambda self: self.family.name)  # type: ignore[assignment]
+    name = property(lambda self: self.family.name)
     options = property(lambda self: self.family.options)
-    lowest = property(lambda self: self.family.lowest)  # type: ignore[assignment]
-    highest = property(lambda self: self.family.highest)  # type: ignore[assignment]
+    lowest = property(lambda self: self.family.lowest)
+    highest = property(lambda self: self.family.highest)
 
     @property
     def one_parameter_family(self) -> Family:

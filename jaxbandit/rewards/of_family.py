@@ -19,10 +19,10 @@ class OfFamily(Rewards):
 
     family: Family
 
-    name = property(lambda self: self.family.name)  # type: ignore[assignment]
+    name = property(lambda self: self.family.name)
     options = property(lambda self: self.family.options)
-    lowest = property(lambda self: self.family.lowest)  # type: ignore[assignment]
-    highest = property(lambda self: self.family.highest)  # type: ignore[assignment]
+    lowest = property(lambda self: self.family.lowest)
+    highest = property(lambda self: self.family.highest)
 
     def draw(self, bits: Array, arm: Array, mean: Array) -> Array:
         if self._replaced() == {"reward_sum"}:

@@ -20,4 +20,5 @@ class EbTci(TopTwo):
     def select(self, state: tuple[()], view: View) -> Choice:
         costs = view.costs()
         piece = view.argmin(costs.total + costs.of_challengers(jnp.log(view.counts.astype(jnp.float32))))
-        return Choice(state, jnp.where(self.leaders_turn(view), *costs.pair(piece)))
+        leader, challenger = costs.pair(piece)
+        return Choice(state, jnp.where(self.leaders_turn(view), leader, challenger))

@@ -131,9 +131,9 @@ class RuleExperiment(Experiment):
     def replay(self, criterion: Criterion, number: int, device: Any, next_stop: Callable[[int], int]) -> Replay:
         records, end = replay(self.plain_job([criterion]), number, device, next_stop)
         steps = [step._replace(confidence=self._confidence(criterion, step.pulls, step.evidence)) for step in records]
-        censored = end.status == CENSORED
+        censored, wrong = bool(end.status == CENSORED), bool(end.status == WRONG)
         answer, pulls = (None, self.cap(criterion)) if censored else (end.answer.tolist(), int(end.pulls))
-        found = Replay(number, *criterion, answer, self.problem.top, end.status == WRONG, censored, pulls, steps, [])
+        found = Replay(number, *criterion, answer, self.problem.top, wrong, censored, pulls, steps, [])
         return found.naming(steps[-1].answer, self.bandit)
 
     def _confidence(self, criterion: Criterion, pulls: int, evidence: float) -> float | None:

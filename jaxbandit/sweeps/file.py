@@ -39,7 +39,7 @@ def _read_part(given: Any) -> dict[str, Any]:
         if not all(isinstance(choice, str | int | float) for choice in choices):
             raise InputError(f"{key} must be a number, a word, true or false, or a list of those")
         if any("\0" in str(choice) for choice in choices):
-            raise InputError(f"{key} holds a NUL character: remove it")
+            raise InputError(f"{key} holds a NUL character, in {choices[0]!r}: remove it")
     return {**entry, "options": options}
 
 

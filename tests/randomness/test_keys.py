@@ -5,8 +5,9 @@ import pytest
 from jax.extend.random import threefry_2x32
 from scipy import stats
 
+from jaxbandit.core.question import Question
+from jaxbandit.core.view import View
 from jaxbandit.problem.families import Bernoulli
-from jaxbandit.core.view import Question, View
 from jaxbandit.randomness import keys
 from jaxbandit.randomness.ties import random_arm
 

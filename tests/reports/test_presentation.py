@@ -12,16 +12,16 @@ import pytest
 
 import jaxbandit as jb
 from jaxbandit.cli.printing import print_results
-from jaxbandit.studies.experiment import Experiment
 from jaxbandit.reports.figures import charts
 from jaxbandit.reports.rows import read_rows
 from jaxbandit.reports.table import result_table, summary
 from jaxbandit.reports.variants import relabelled
-from jaxbandit.studies.result import findings
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Chances, Judge
 from jaxbandit.stats.weighted import WeightedTally, WeightSum
-from jaxbandit.sweeps.identity import digest
+from jaxbandit.studies.catalogue import make_experiment
+from jaxbandit.studies.result import findings
+from jaxbandit.values import digest
 from tests.sweeps.harness import command
 
 KEPT = Path(__file__).parents[1] / "sweeps/format-1"
@@ -54,7 +54,7 @@ def tilted(row, errors, rate, exact=None, delta=1e-9):
 
 def printed(result):
     with redirect_stdout(io.StringIO()) as out:
-        print_results(Experiment.checked("naive", jb.Bandit([0.7, 0.4]), 0.1), [result])
+        print_results(make_experiment("naive", jb.Bandit([0.7, 0.4]), epsilon=0.1), [result])
     return " ".join(out.getvalue().split())
 
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 import mpmath
 import numpy as np
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 from scipy import stats
 
 from jaxbandit.stats.intervals import betting_share, clopper_pearson, confidence_sequence

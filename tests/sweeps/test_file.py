@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from jaxbandit.sweeps.axes import spread
 from jaxbandit.sweeps.file import read_sweep_file

@@ -1,8 +1,7 @@
 """However a store came by its trials, it gives the counts of one unbroken run."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import jaxbandit as jb
 from jaxbandit.sweeps import blocks

@@ -3,10 +3,15 @@ import math
 
 import pytest
 
-from jaxbandit.algorithms.elimination import Aba, Abaleh, Aggressive, Naive, Saba, TopK
 from jaxbandit.core.algorithm import Setting
-from jaxbandit.problem.families import Bernoulli, Gaussian, Poisson
 from jaxbandit.core.schedule import make_plan
+from jaxbandit.problem.families import Bernoulli, Gaussian, Poisson
+from jaxbandit.schedules.aba import Aba
+from jaxbandit.schedules.abaleh import Abaleh
+from jaxbandit.schedules.aggressive import Aggressive
+from jaxbandit.schedules.naive import Naive
+from jaxbandit.schedules.saba import Saba
+from jaxbandit.schedules.top_k import TopK
 from jaxbandit.theory.elimination_bounds import cost_bounds
 
 APPENDIX_E = Setting(300_000, 0.2, 0.05, Bernoulli())

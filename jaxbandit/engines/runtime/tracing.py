@@ -79,6 +79,8 @@ class _Namer:
             if value not in self._programs:
                 self._programs[value] = self.digest([getattr(value, "consts", []), *_lines(value)])
             yield self._programs[value]
+        elif isinstance(value, type(random.threefry_prng_impl)):
+            yield value.name
         elif isinstance(value, Mapping):
             yield from self._words(sorted(value.items()))
         elif isinstance(value, list | tuple):
@@ -92,8 +94,6 @@ class _Namer:
             is_key = jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
             array = np.asarray(jax.random.key_data(value) if is_key else value)
             yield f"{value.dtype}{array.shape}{hashlib.sha256(array.tobytes()).hexdigest()}"
-        elif isinstance(value, type(random.threefry_prng_impl)):
-            yield value.name
         elif " at 0x" in (text := repr(value)):
             self.calls_python = True
         else:

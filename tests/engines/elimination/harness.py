@@ -5,9 +5,9 @@ import functools
 import jax
 import numpy as np
 
-from jaxbandit.engines.elimination import make_engine
 from jaxbandit.core.algorithm import Setting
 from jaxbandit.core.schedule import make_plan
+from jaxbandit.engines.elimination.choice import make_engine
 
 OPTIMISED = {"xla_llvm_disable_expensive_passes": True}
 # Compiles in half the time and runs several times slower, which suits a small problem that is run once.

@@ -2,12 +2,14 @@ import jax
 import numpy as np
 import pytest
 
-from jaxbandit.algorithms.elimination import Median, Naive, Saba
-from jaxbandit.engines.elimination import make_engine
-from jaxbandit.engines.elimination.arms import stage_spans
-from jaxbandit.errors import InputError
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.schedule import Plan
+from jaxbandit.engines.elimination.arms import stage_spans
+from jaxbandit.engines.elimination.choice import make_engine
+from jaxbandit.errors import InputError
+from jaxbandit.schedules.median import Median
+from jaxbandit.schedules.naive import Naive
+from jaxbandit.schedules.saba import Saba
 from tests.engines.elimination.harness import engine_for
 
 DISTINCT = np.linspace(0, 1, 20_000)

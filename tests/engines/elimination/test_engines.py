@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxbandit.engines.elimination import make_engine
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.schedule import Plan, PlannedRound
+from jaxbandit.engines.elimination.choice import make_engine
 from tests.engines.elimination.harness import UNOPTIMISED, plain_answers, run
 from tests.randomness.goodness import FOUR_SIGMA, assert_follows
 

@@ -7,15 +7,19 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from jaxbandit.algorithms.elimination import SCHEDULES, Aggressive, Median, TopK
 from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.core.schedule import Schedule
+from jaxbandit.schedules.aggressive import Aggressive
+from jaxbandit.schedules.median import Median
+from jaxbandit.schedules.top_k import TopK
+from jaxbandit.studies.catalogue import ALGORITHMS
 from tests.engines.elimination.harness import assert_rate, engine_for, run
 from tests.randomness.goodness import assert_counts_match
 
 pytestmark = pytest.mark.usefixtures("x64")
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "reference" / "elimination.json").read_text())
-BY_NAME = {schedule.name: schedule for schedule in SCHEDULES}
+BY_NAME = {name: kind for name, kind in ALGORITHMS.items() if issubclass(kind, Schedule)}
 VISIBLE_ERRORS = [row for row in REFERENCE["errors"] if row["error"] > 1e-3]
 
 

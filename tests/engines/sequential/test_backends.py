@@ -12,16 +12,17 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
-from jaxbandit import simulation
 from jaxbandit.cli.main import execute
-from jaxbandit.engines import compiler
+from jaxbandit.core.algorithm import Criterion
 from jaxbandit.engines.kernel import cpu, cuda
 from jaxbandit.engines.kernel.instructions import THREAD, Style
+from jaxbandit.engines.runtime import compiler
 from jaxbandit.engines.runtime.pool import TrialQueue
 from jaxbandit.engines.sequential import pages
 from jaxbandit.engines.sequential.kernel_runner import build_graph
-from jaxbandit.studies.experiment import Experiment
 from jaxbandit.randomness import keys
+from jaxbandit.studies import simulation
+from jaxbandit.studies.catalogue import make_experiment
 from tests.engines.kernel.fake_driver import BLOCKS_EACH, MULTIPROCESSORS, FakeDriver, card
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*can never give")
@@ -35,7 +36,7 @@ def tallies(results):
 
 @pytest.fixture
 def fresh_programs(monkeypatch):
-    monkeypatch.setattr(compiler, "_programs", type(compiler._programs)())
+    monkeypatch.setattr(compiler, "_programs", compiler.Recent(8))
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class CallingBack(jb.Uniform):
 )
 def test_what_the_kernel_cannot_run_goes_to_xla_or_is_refused(rule, arms, reason):
     bandit = jb.Bandit(np.linspace(0.9, 0.1, arms))
-    backend = Experiment.checked(rule, bandit).job([0.1]).backend(compiler.Compiler(), jax.devices())
+    backend = make_experiment(rule, bandit).job([Criterion(0.1)]).backend(compiler.Compiler(), jax.devices())
     assert backend.name == "xla"
     assert (reason or "at most 64 arms") in backend.reason
     if arms != 60:
@@ -113,7 +114,7 @@ def test_the_output_names_the_backend_and_why(capsys):
 
 
 def test_a_long_trial_does_not_hold_up_an_interrupt():
-    job = Experiment.checked("uniform", jb.Bandit([0.5, 0.5]), max_pulls=2e9).job([1e-99])
+    job = make_experiment("uniform", jb.Bandit([0.5, 0.5]), max_pulls=2e9).job([Criterion(1e-99)])
     queue, launches, call = TrialQueue(0, 1, lead=99, workers=1), [], cpu.CpuKernel.call
 
     def interrupted_at_the_fifth(*arguments):
@@ -128,7 +129,7 @@ def test_a_long_trial_does_not_hold_up_an_interrupt():
 
 @pytest.fixture
 def graph(x64):
-    job = Experiment.checked("kl-lucb", jb.Bandit([0.6, 0.4], "poisson")).sequential_job([0.1])
+    job = make_experiment("kl-lucb", jb.Bandit([0.6, 0.4], "poisson")).plain_job([Criterion(0.1)])
     return build_graph(job.traced, job.inputs, job.goal, 10**6)
 
 
@@ -152,7 +153,8 @@ def test_each_processor_gets_code_that_calls_no_library(graph, processor, magic)
 def test_a_processor_without_fused_multiply_add_gets_xla(monkeypatch, fresh_programs):
     monkeypatch.setattr(cpu, "this_processor", lambda: cpu.Processor("x86_64-unknown-linux-gnu", "nehalem", "-fma"))
     assert (
-        "multiply-add" in Experiment.checked(RULE, BANDIT).job([0.1]).backend(compiler.Compiler(), jax.devices()).reason
+        "multiply-add"
+        in make_experiment(RULE, BANDIT).job([Criterion(0.1)]).backend(compiler.Compiler(), jax.devices()).reason
     )
 
 
@@ -200,7 +202,7 @@ def flip_a_bit(buffers):
 )
 def test_a_gpu_that_fails_or_differs_is_left_to_xla(driver, failures, after_launch, reason):
     driver.failures, driver.after_launch = failures, after_launch
-    job = Experiment.checked(RULE, BANDIT).job([0.1])
+    job = make_experiment(RULE, BANDIT).job([Criterion(0.1)])
     with pytest.warns(UserWarning, match=reason):
         assert job.backend(compiler.Compiler(), [card(0), card(1)]).name == "xla"
     assert re.search(reason, job.backend(compiler.Compiler(), [card(1)]).reason)
@@ -211,4 +213,4 @@ def test_a_gpu_with_no_driver_library_is_refused_if_the_kernel_was_asked_for(mon
     cuda._library.cache_clear()
     monkeypatch.setattr(cuda.ctypes, "CDLL", partial(lambda load, name: load("no-such-" + name), cuda.ctypes.CDLL))
     with pytest.warns(UserWarning), pytest.raises(jb.InputError, match="driver did not load"):
-        Experiment.checked(RULE, BANDIT, backend="kernel").job([0.1]).backend(compiler.Compiler(), [card()])
+        make_experiment(RULE, BANDIT, backend="kernel").job([Criterion(0.1)]).backend(compiler.Compiler(), [card()])

@@ -1,0 +1,14 @@
+import pytest
+
+from jaxbandit.sampling.base import SamplingRule
+from jaxbandit.studies.catalogue import ALGORITHMS, make_algorithm
+from jaxbandit.testing import check_algorithm
+
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_every_algorithm_keeps_the_contract(name):
+    # The tests of the sampling rules compile them with this threshold anyway.
+    options = {"threshold": "heuristic"} if issubclass(ALGORITHMS[name], SamplingRule) else {}
+    assert check_algorithm(make_algorithm(name, options)) is None
