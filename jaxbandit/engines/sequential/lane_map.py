@@ -8,7 +8,8 @@ hands every other one to `jax.vmap`. It also fixes the order of each sum, so no 
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -28,51 +29,114 @@ _FOLDS: dict[str, Callable[[Array, Array], Array]] = {
     "reduce_or": lax.bitwise_or,
 }
 _CALLS = {"jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
+_SLOW = frozenset(("div", "exp", "expm1", "log", "log1p", "pow", "rem", "rsqrt", "sqrt"))
+_NEVER_STORED = frozenset(("broadcast_in_dim", "reshape", "slice", "squeeze", "while"))
+# The repeated operations that cost as much as storing a value, and the length of a call that is as long as Threefry.
+_WORTH_STORING, _LONG_CALL = 8, 100
 _FAN_IN = 8
 
 
-class _Value(NamedTuple):
+@dataclass(eq=False)
+class _Value:
     array: Any
-    laned: bool
+    laned: bool = False
     """Whether the array has one more axis than the jaxpr says: the lanes, last."""
+    work: int = 0
+    """The operations that it would take to compute it again from stored values."""
+    readers: set["_Value | None"] = field(default_factory=set)
+    """The ends of the elementwise chains that read it. With None among them it must be stored."""
+
+
+_Step = tuple[Any, list[_Value], list[_Value]]
+"""An equation, its inputs and its outputs."""
 
 
 def lane_map(function: Callable[..., Any], *, fences: bool) -> Callable[..., Any]:
     """Like `jax.vmap(function, in_axes=-1, out_axes=-1)`.
 
-    `fences` puts an optimisation barrier where arrays over arms meet scalars. Without them XLA's CPU backend works
-    a scalar out again for each arm and leaves reductions unvectorised. A GPU would pay a kernel launch for each.
+    `fences` puts an optimisation barrier on each value that is best stored. Without them XLA's CPU backend computes
+    a value again for each arm and each reader, and leaves reductions unvectorised. A GPU would pay a launch for each.
     """
 
     def mapped(*args: Any) -> Any:
         leaves = jax.tree.leaves(args)
         one_lane = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[:-1], leaf.dtype), args)
         jaxpr, result = jax.make_jaxpr(function, return_shape=True)(*one_lane)
-        walker = _Walker(leaves[0].shape[-1], fences)
-        outputs = walker.call(jaxpr, [_Value(leaf, True) for leaf in leaves])
-        return jax.tree.unflatten(jax.tree.structure(result), [walker.spread(output) for output in outputs])
+        outputs = _Walker(leaves[0].shape[-1], fences).call(jaxpr, [], leaves)
+        return jax.tree.unflatten(jax.tree.structure(result), outputs)
 
     return mapped
 
 
+def _inline(closed: Any, arguments: Sequence[_Value], steps: list[_Step]) -> list[_Value]:
+    """Adds a jaxpr's equations to `steps`, with its calls opened up, and gives its results. No array is made yet."""
+    jaxpr = closed.jaxpr
+    known = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(_Value, closed.consts), *arguments], strict=True))
+
+    def read(atoms: Sequence[Any]) -> list[_Value]:
+        return [_Value(atom.val) if isinstance(atom, core.Literal) else known[atom] for atom in atoms]
+
+    for equation in jaxpr.eqns:
+        name, inputs = equation.primitive.name, read(equation.invars)
+        if name in _CALLS:
+            outputs = _inline(equation.params[_CALLS[name]], inputs, steps)
+        else:
+            outputs = [_Value(None, any(value.laned for value in inputs)) for _ in equation.outvars]
+            steps.append((equation, inputs, outputs))
+        known.update(zip(equation.outvars, outputs, strict=True))
+    for result in (results := read(jaxpr.outvars)):
+        result.readers |= {None} if len(jaxpr.eqns) > _LONG_CALL else set()
+    return results
+
+
+def _is_elementwise(equation: Any) -> bool:
+    name = equation.primitive.name
+    return name in _ELEMENTWISE or (
+        name == "bitcast_convert_type" and equation.invars[0].aval.shape == equation.outvars[0].aval.shape
+    )
+
+
+def _find_readers(steps: list[_Step]) -> None:
+    """A chain of elementwise operations ends where its value goes more than one way, or into anything else."""
+    for equation, inputs, outputs in reversed(steps):
+        if not any(output.readers for output in outputs):
+            continue
+        readers, made, elementwise = outputs[0].readers, equation.outvars[0].aval, _is_elementwise(equation)
+        # A float32 chain runs far slower with float64 fused into it.
+        if not elementwise or (made.dtype == jnp.float32 and equation.invars[0].aval.dtype == jnp.float64):
+            for output in outputs:
+                output.readers.add(None)
+        ends = readers if len(readers) == 1 and None not in readers else {outputs[0]}
+        for atom, value in zip(equation.invars, inputs, strict=True):
+            value.readers |= ends if elementwise and atom.aval.shape == made.shape else {None}
+
+
+@dataclass
 class _Walker:
-    def __init__(self, lanes: int, fences: bool) -> None:
-        self.lanes = lanes
-        self.fences = fences
-        self._fenced: dict[int, tuple[Array, Array]] = {}
+    lanes: int
+    fences: bool
 
-    def call(self, closed: Any, arguments: Sequence[_Value]) -> list[_Value]:
-        jaxpr = closed.jaxpr
-        known = {var: _Value(const, False) for var, const in zip(jaxpr.constvars, closed.consts, strict=True)}
-        known.update(zip(jaxpr.invars, arguments, strict=True))
+    def call(self, closed: Any, constants: list[_Value], laned: list[Array]) -> list[Array]:
+        steps: list[_Step] = []
+        arguments = [_Value(value.array, value.laned) for value in constants] + [_Value(array, True) for array in laned]
+        for result in (results := _inline(closed, arguments, steps)):
+            result.readers.add(result)
+        _find_readers(steps)
+        for equation, inputs, outputs in steps:
+            for value, array in zip(outputs, self._apply(equation, inputs), strict=True):
+                value.array = array
+                if self.fences and value.laned and equation.primitive.name not in _NEVER_STORED:
+                    self._store_or_fuse(value, inputs, equation.primitive.name in _SLOW)
+        return [self.spread(result) for result in results]
 
-        def read(atom: Any) -> _Value:
-            return _Value(atom.val, False) if isinstance(atom, core.Literal) else self._latest(known[atom])
-
-        for equation in jaxpr.eqns:
-            results = self._apply(equation, [read(atom) for atom in equation.invars])
-            known.update(zip(equation.outvars, results, strict=True))
-        return [read(atom) for atom in jaxpr.outvars]
+    def _store_or_fuse(self, value: _Value, inputs: list[_Value], slow: bool) -> None:
+        value.work = sum(each.work for each in set(inputs)) + (_WORTH_STORING if slow else 1)
+        if None in value.readers or value.work * (len(value.readers) - 1) >= _WORTH_STORING:
+            value.array, value.work = self._fence(value.array), 0
+        elif slow and jnp.issubdtype(value.array.dtype, jnp.floating):
+            # XLA cuts a chain at a slow operation that is read twice. This identity becomes its only reader.
+            bits = jnp.finfo(value.array.dtype)
+            value.array = lax.reduce_precision(value.array, bits.nexp, bits.nmant)
 
     def spread(self, value: _Value, shape: tuple[int, ...] | None = None) -> Array:
         """The value as an array of shape (*shape, lanes). A scalar or an axis of length 1 stretches."""
@@ -83,12 +147,8 @@ class _Walker:
             return lax.broadcast_in_dim(array, (*shape, self.lanes), range(len(own)))
         return self._broadcast(array, shape, range(len(own)))
 
-    def _apply(self, equation: Any, inputs: list[_Value]) -> list[_Value]:
+    def _apply(self, equation: Any, inputs: list[_Value]) -> list[Array]:
         name, params = equation.primitive.name, equation.params
-        if name in _CALLS:
-            return self.call(params[_CALLS[name]], inputs)
-        if name == "optimization_barrier":
-            return [_Value(self._fence(value.array), True) if value.laned else value for value in inputs]
 
         def bind(*arrays: Any) -> list[Array]:
             result = equation.primitive.bind(*arrays, **params)
@@ -96,21 +156,17 @@ class _Walker:
 
         arrays = [value.array for value in inputs]
         if not any(value.laned for value in inputs):
-            return [_Value(array, False) for array in bind(*arrays)]
+            return bind(*arrays)
         if name == "while":
-            results = self._loop(params, inputs)
-        elif name in _ELEMENTWISE:
+            return self._loop(params, inputs)
+        if _is_elementwise(equation):
             shape = equation.outvars[0].aval.shape
             # Every primitive here but `select_n` takes a scalar as it is.
             as_is = [name != "select_n" and not value.laned and jnp.ndim(value.array) == 0 for value in inputs]
-            results = bind(*(v.array if keep else self.spread(v, shape) for v, keep in zip(inputs, as_is, strict=True)))
-        elif (result := self._over_arms(name, params, inputs)) is not None:
-            results = [result]
-        else:
-            results = jax.vmap(bind, in_axes=tuple(-1 if value.laned else None for value in inputs), out_axes=-1)(
-                *arrays
-            )
-        return [_Value(array, True) for array in results]
+            return bind(*(v.array if keep else self.spread(v, shape) for v, keep in zip(inputs, as_is, strict=True)))
+        if (result := self._over_arms(name, params, inputs)) is not None:
+            return [result]
+        return jax.vmap(bind, in_axes=tuple(-1 if value.laned else None for value in inputs), out_axes=-1)(*arrays)
 
     def _over_arms(self, name: str, params: dict[str, Any], inputs: list[_Value]) -> Array | None:
         """The primitives that add or remove the axis of arms; None for any other."""
@@ -122,75 +178,54 @@ class _Walker:
         if jnp.ndim(first.array) - first.laned != 1:
             return None
         if name == "concatenate":
-            return self._fence(lax.concatenate([self._fence(self.spread(value)) for value in inputs], 0))
+            return lax.concatenate([self.spread(value) for value in inputs], 0)
         if name == "slice" and params["strides"] is None:
-            return lax.slice_in_dim(self._fence(first.array), params["start_indices"][0], params["limit_indices"][0])
+            return lax.slice_in_dim(first.array, params["start_indices"][0], params["limit_indices"][0])
         if name == "cumsum" and len(first.array) <= 2 * _FAN_IN and not params["reverse"]:
-            return jnp.stack(list(itertools.accumulate(self._fence(first.array))))
+            return jnp.stack(list(itertools.accumulate(first.array)))
         arms = lax.broadcasted_iota(jnp.int32, (len(first.array), self.lanes), 0)
         if name in ("argmax", "argmin") and first.array.dtype != bool:
             # A NaN equals nothing, so it gives a place past the end, which the engine reports as a fault.
-            extreme = self._fold(lax.max if name == "argmax" else lax.min, first.array)
-            places = jnp.where(self._fence(first.array) == extreme[None], arms, len(arms))
-            return self._fold(lax.min, places).astype(params["index_dtype"])
+            extreme = self._fence(self._fold(lax.max if name == "argmax" else lax.min, first.array))
+            places = jnp.where(first.array == extreme[None], arms, len(arms))
+            return self._fold(lax.min, self._fence(places)).astype(params["index_dtype"])
         if name == "dynamic_slice" and params["slice_sizes"] == (1,):
             # A masked sum vectorises, where a gather does not.
             arm = self._fence(jnp.clip(self.spread(inputs[1]), 0, len(arms) - 1).astype(jnp.int32))
             values = self.spread(first)
             picked = lax.select(arms == arm[None], values, jnp.zeros_like(values))
-            return self._fold(lax.bitwise_or if values.dtype == bool else lax.add, picked, fence_input=False)[None]
+            return self._fold(lax.bitwise_or if values.dtype == bool else lax.add, picked)[None]
         return None
 
     def _broadcast(self, array: Array, shape: Sequence[int], axes: Sequence[int]) -> Array:
         if array.shape[:-1] == tuple(shape):
             return array
-        return lax.broadcast_in_dim(self._fence(array), (*shape, self.lanes), (*axes, len(shape)))
+        return lax.broadcast_in_dim(array, (*shape, self.lanes), (*axes, len(shape)))
 
-    def _fold(self, combine: Callable[[Array, Array], Array], array: Array, fence_input: bool = True) -> Array:
+    def _fold(self, combine: Callable[[Array, Array], Array], array: Array) -> Array:
         """Reduce the first axis by a fixed tree of whole-row operations."""
-        array = self._fence(array) if fence_input else array
         rows = len(array) // _FAN_IN
         if rows < 2:
             parts = [lax.index_in_dim(array, row, keepdims=False) for row in range(len(array))]
         else:
             slabs = [lax.slice_in_dim(array, part * rows, (part + 1) * rows) for part in range(_FAN_IN)]
-            parts = [self._fold(combine, functools.reduce(combine, slabs))]
+            parts = [self._fold(combine, self._fence(functools.reduce(combine, slabs)))]
             parts += [lax.index_in_dim(array, row, keepdims=False) for row in range(rows * _FAN_IN, len(array))]
-        return self._fence(functools.reduce(combine, parts))
+        return functools.reduce(combine, parts)
 
     def _loop(self, params: dict[str, Any], inputs: list[_Value]) -> list[Array]:
         """Run until every lane is done. A lane that is done keeps its state."""
         split, end = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
-
-        def run(part: str, constants: list[_Value], state: list[Array]) -> list[Array]:
-            inner = _Walker(self.lanes, self.fences)
-            outputs = inner.call(params[part], constants + [_Value(array, True) for array in state])
-            return [inner.spread(output) for output in outputs]
+        test = functools.partial(self.call, params["cond_jaxpr"], inputs[:split])
 
         def body(carry: tuple[Array, list[Array]]) -> tuple[Array, list[Array]]:
             going, state = carry
-            stepped = run("body_jaxpr", inputs[split:end], state)
-            state = [
-                lax.select(jnp.broadcast_to(going, new.shape), new, old)
-                for new, old in zip(stepped, state, strict=True)
-            ]
-            return run("cond_jaxpr", inputs[:split], state)[0], state
+            pairs = zip(self.call(params["body_jaxpr"], inputs[split:end], state), state, strict=True)
+            state = [lax.select(jnp.broadcast_to(going, new.shape), new, old) for new, old in pairs]
+            return test(state)[0], state
 
         start = [self.spread(value) for value in inputs[end:]]
-        return lax.while_loop(lambda carry: carry[0].any(), body, (run("cond_jaxpr", inputs[:split], start)[0], start))[
-            1
-        ]
+        return lax.while_loop(lambda carry: carry[0].any(), body, (test(start)[0], start))[1]
 
     def _fence(self, array: Array) -> Array:
-        if not self.fences:
-            return array
-        if id(array) not in self._fenced:
-            fenced = lax.optimization_barrier(array)
-            # Holding both arrays keeps their ids from being reused.
-            self._fenced[id(array)] = self._fenced[id(fenced)] = (array, fenced)
-        return self._fenced[id(array)][1]
-
-    def _latest(self, value: _Value) -> _Value:
-        """Once a value is behind a fence, its later users read it from there."""
-        entry = self._fenced.get(id(value.array))
-        return value if entry is None else _Value(entry[1], value.laned)
+        return lax.optimization_barrier(array) if self.fences else array

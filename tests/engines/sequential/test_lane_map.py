@@ -1,3 +1,5 @@
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -24,6 +26,8 @@ def assorted(values, arm):
         "loops": (halvings, lax.fori_loop(0, 3, lambda step, total: total + step * values, values)),
         "rivals": including(without(values, arm).cumsum(), arm, -1.0),
         "constant": shared,
+        "bits": lax.bitcast_convert_type(values, jnp.int64) + lax.bitcast_convert_type(values, jnp.int32)[:, 0],
+        "keys": jax.random.key_data(jax.random.key(lax.optimization_barrier(arm))),
     }
 
 
@@ -34,3 +38,41 @@ def test_it_computes_what_vmap_does(arms, fences):
     found = jax.jit(lane_map(assorted, fences=fences))(*arguments)
     expected = jax.jit(jax.vmap(assorted, in_axes=-1, out_axes=-1))(*arguments)
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-12, atol=1e-15, strict=True), found, expected)
+
+
+def costly(x):
+    return jnp.exp(x) - 1
+
+
+def long_call(x):
+    return jax.jit(lambda x: functools.reduce(jnp.subtract, [x] * 200))(x)
+
+
+@pytest.mark.parametrize(
+    ("function", "stored"),
+    [
+        (lambda x: (lambda y: (y + 1, y * 2))(costly(x)), ["sub"]),
+        (lambda x: (lambda y: (y + 1, y * 2))(x - 1), []),
+        (lambda x: (lambda y: (y + 1) * y)(costly(x)), []),
+        (lambda x: (x - 1) * jnp.arange(3.0), ["sub"]),
+        (lambda x: x.astype(jnp.float32) + 1, ["convert_element_type"]),
+        (lambda x: long_call(x) + 1, ["sub"]),
+    ],
+    ids=["costly and shared", "cheap and shared", "shared within a chain", "broadcast", "narrowed", "long call"],
+)
+def test_it_stores_what_xla_would_be_slow_to_compute_again(function, stored):
+    for fences, expected in ((True, stored), (False, [])):
+        equations = jax.make_jaxpr(lane_map(function, fences=fences))(np.ones(5)).eqns
+        makers = {equation.outvars[0]: equation.primitive.name for equation in equations}
+        barriers = [equation for equation in equations if equation.primitive.name == "optimization_barrier"]
+        assert [makers[barrier.invars[0]] for barrier in barriers] == expected
+
+
+def test_a_quotient_that_is_read_twice_does_not_split_its_chain():
+    def series(x, y):
+        gap = x - y
+        v = gap / (x + y)
+        return v * ((0.3 * v * v + 2) * (v * v) + gap)
+
+    compiled = jax.jit(lane_map(series, fences=True)).lower(*np.ones((2, 64))).compile()
+    assert compiled.as_text().count(" fusion(") == 1
