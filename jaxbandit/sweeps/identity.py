@@ -13,7 +13,7 @@ from jaxbandit.studies.experiment import Experiment
 from jaxbandit.values import digest
 
 STREAMS = 2
-"""Raise this in any release that changes a trial's outcome for the same seed. Older cells then keep their own names."""
+"""Raise this in any release that changes a seed's trials by more than rounding. Older cells keep their own names."""
 PROPOSAL = 2
 """The same for a change to the trials of importance sampling alone."""
 

@@ -141,7 +141,7 @@ def refill(
     """A free lane takes the offered trial that its ticket names, if there is one. Also gives the key and the limit."""
     taken = ~lane.busy & (ticket < order.offered)
     number, level_index = jnp.where(taken, order.first + ticket, lane.number), jnp.where(taken, 0, lane.level_index)
-    key, limit = lax.optimization_barrier((keys.trial_keys(goal.seed, number), goal.limit(level_index)))
+    key, limit = keys.trial_keys(goal.seed, number), goal.limit(level_index)
     # Idle lanes start afresh too, so that a rule only ever sees states that a trial can reach.
     trial = jax.tree.map(
         lambda old, new: lax.select(lane.busy, old, new), lane.trial, program.start(inputs, key, limit)
