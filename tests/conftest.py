@@ -1,9 +1,16 @@
+import functools
 import gc
 import os
 import tempfile
+from importlib.metadata import version
 
 import pytest
 from hypothesis import settings
+
+# XLA's older code generator takes a third of the time on the tests' many small programs.
+HAS_OLDER_EMITTERS = version("jaxlib").startswith("0.10.")
+if HAS_OLDER_EMITTERS:
+    os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
 
 # One compilation cache for a whole test run, and never the user's own. Set before JAX is imported.
 if "PYTEST_XDIST_WORKER" not in os.environ:
@@ -18,7 +25,6 @@ if CORES and "PYTEST_XDIST_WORKER" in os.environ:
     _number, _workers = int(os.environ["PYTEST_XDIST_WORKER"][2:]), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
     os.sched_setaffinity(0, CORES[_number::_workers] or CORES)
 gc.set_threshold(200_000)
-_UNOPTIMISED_PROGRAMS = []
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -32,16 +38,31 @@ def x64():
         yield
 
 
+@functools.cache
+def unoptimised_programs():
+    from jaxbandit.engines.runtime import compiler
+
+    return compiler.Recent(compiler._KEPT_PROGRAMS)
+
+
+@pytest.fixture(autouse=True)
+def compiler_options(monkeypatch):
+    """The engines compile as they do for users, unless a test is `unoptimised`."""
+    from jaxbandit.engines.runtime import compiler
+
+    if HAS_OLDER_EMITTERS:
+        monkeypatch.setitem(compiler._CPU_OPTIONS, "xla_cpu_use_fusion_emitters", True)
+    return compiler._CPU_OPTIONS
+
+
 @pytest.fixture
-def unoptimised(monkeypatch):
+def unoptimised(monkeypatch, compiler_options):
     """For small problems, where XLA's optimiser takes far longer than the run. No other test gets these programs."""
     import jax
 
-    from jaxbandit.engines.runtime import compiler
-
-    monkeypatch.setitem(compiler._CPU_OPTIONS, "xla_backend_optimization_level", 0)
-    _UNOPTIMISED_PROGRAMS[:] = _UNOPTIMISED_PROGRAMS or [compiler.Recent(compiler._KEPT_PROGRAMS)]
-    monkeypatch.setattr(compiler, "_programs", _UNOPTIMISED_PROGRAMS[0])
+    monkeypatch.delitem(compiler_options, "xla_cpu_use_fusion_emitters", raising=False)
+    monkeypatch.setitem(compiler_options, "xla_backend_optimization_level", 0)
+    monkeypatch.setattr("jaxbandit.engines.runtime.compiler._programs", unoptimised_programs())
     jax.config.update("jax_disable_most_optimizations", True)
     yield
     jax.config.update("jax_disable_most_optimizations", False)

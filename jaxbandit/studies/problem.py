@@ -146,7 +146,7 @@ class Problem:
     def require(self, scope: Scope, who: str) -> None:
         if not scope.holds(self.scope):
             option = "--top" if self.scope is Scope.TOP_ARMS else "--assume" if self.top else "--question"
-            raise InputError(f"{who} does not take this {option}, since it is for {scope.value}")
+            raise InputError(f"{who} does not take {option} here, since it is for {scope.value}")
 
     def require_law(self, who: str) -> Any:
         """The family of the rewards, for whatever works from that and not from draws."""

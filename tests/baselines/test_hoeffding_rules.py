@@ -9,6 +9,7 @@ import pytest
 import jaxbandit as jb
 from jaxbandit.baselines.lil_ucb import proved_dominance
 from jaxbandit.core.algorithm import Setting
+from jaxbandit.core.proofs import guarantee_of
 from jaxbandit.engines.sequential.job import MAX_ARMS
 from jaxbandit.problem.families import Bernoulli, Poisson
 from jaxbandit.studies.catalogue import make_algorithm
@@ -216,7 +217,7 @@ def test_means_between_0_and_1_do_not_make_rewards_sub_gaussian(name):
     class Rare(Poisson):
         highest = 1.0
 
-    assert make_algorithm(name).guarantee(Setting(3, 0.0, 0.1, Rare())).status != "proved"
+    assert guarantee_of(make_algorithm(name), Setting(3, 0.0, 0.1, Rare())).status == "outside-assumptions"
 
 
 def test_exponential_gap_is_not_censored_by_default_on_an_ordinary_gap():

@@ -115,7 +115,9 @@ def test_the_top_m_have_their_own_right_answers_threshold_and_bound():
     assert result.mean_pulls > result.bounds[0].pulls > 0
     experiment = make_experiment("kl-lucb", jb.Bandit([0.9, 0.7, 0.6, 0.59]), epsilon=0.1, top=2)
     assert experiment.plain_job([Criterion(0.1)]).inputs.truth.tolist() == [True, True, True, False]
-    assert experiment.algorithm.level(experiment.setting(0.1)) == pytest.approx(math.log(2 * 4 / 0.1))
+    assert experiment.algorithm.level(experiment.problem.setting(Criterion(0.1))) == pytest.approx(
+        math.log(2 * 4 / 0.1)
+    )
 
 
 @pytest.mark.parametrize(
@@ -123,7 +125,7 @@ def test_the_top_m_have_their_own_right_answers_threshold_and_bound():
     [
         ("uniform", {"delta": 0.1, "top": 2}, "tied for place 2"),
         ("saba", {"delta": 0.1, "top": 2}, "does not take --top"),
-        ("track-and-stop", {"budget": 100}, "does not take --budget"),
+        ("chernoff-racing", {"budget": 100}, "does not take --budget"),
         ("uniform", {"budget": 100, "delta": 0.1}, "leave out --delta"),
         ("successive-rejects", {"delta": 0.1}, "--budget"),
         ("sequential-halving", {"budget": 5}, "at least 6"),
@@ -148,13 +150,15 @@ def test_finite_arms_on_a_budget_err_as_the_exact_convolution_says():
     assert_error_probability(result, difference[:21].sum() + difference[21] / 2)
 
 
-def test_finite_arms_suit_the_hoeffding_rules_and_no_others():
+def test_finite_arms_pay_their_means_and_get_only_a_threshold_that_covers_them():
     bandit = jb.Bandit.from_counts(STARS)
     steps = make_experiment("lucb", bandit).replay(Criterion(1e-30), 0, jax.devices()[0], lambda pulls: 10**9).steps
     deviations = np.sqrt(STARS / 10 @ np.linspace(0, 1, 4) ** 2 - bandit.means**2)
     assert np.all(np.abs(steps[-1].means - bandit.means) < 4 * deviations / np.sqrt(steps[-1].counts))
-    with pytest.raises(jb.InputError, match="lucb"):
-        jb.simulate("track-and-stop", bandit, 0.1)
+    labels = [
+        make_experiment(jb.KLLucb(each), bandit).guarantee(Criterion(0.1)) for each in ("proved", "informational")
+    ]
+    assert [each.status for each in labels] == ["proved", "outside-assumptions"] and "mixture" in labels[0].reason
 
 
 @pytest.mark.filterwarnings("ignore:.*can never give")

@@ -119,11 +119,11 @@ class Unjudged(Above):
         ("uniform", {"question": OffTheEnd()}, "an arm that does not exist"),
         ("uniform", {"question": Unjudged()}, "`is_right` must give one boolean"),
         ("uniform", {"question": Above(), "epsilon": 0.1}, "--epsilon and --top state the built-in questions"),
-        ("uniform", {"question": Above(), "method": "importance"}, "importance sampling does not take this --question"),
+        ("uniform", {"question": Above(), "method": "importance"}, "importance sampling does not take --question"),
         ("uniform", {"question": Above}, "is no question"),
-        ("lucb", {"question": Above()}, "lucb does not take this --question"),
-        ("naive", {"question": Above()}, "naive does not take this --question"),
-        ("ttts", {"top": 2}, "ttts does not take this --top"),
+        ("lucb", {"question": Above()}, "lucb does not take --question"),
+        ("naive", {"question": Above()}, "naive does not take --question"),
+        ("ttts", {"top": 2}, "ttts does not take --top"),
     ],
 )
 def test_a_question_that_cannot_be_run_is_refused(rule, options, message):

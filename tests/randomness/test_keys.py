@@ -5,11 +5,9 @@ import pytest
 from jax.extend.random import threefry_2x32
 from scipy import stats
 
-from jaxbandit.core.question import Question
-from jaxbandit.core.view import View
-from jaxbandit.problem.families import Bernoulli
 from jaxbandit.randomness import keys
 from jaxbandit.randomness.ties import random_arm
+from tests.views import view_of
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -49,10 +47,7 @@ def test_the_extreme_salts_still_choose_a_candidate():
 def test_a_trials_ties_are_independent_of_each_other_and_of_its_rewards():
     def draws(pulls):
         key = keys.trial_keys(1, 0)
-        now, then = (
-            View(Question(Bernoulli(), None, 1, None), key, jnp.ones(3, int), jnp.ones(3), t, 1)
-            for t in (pulls, pulls + 1)
-        )
+        now, then = (view_of(key, jnp.ones(3, int), jnp.ones(3), t) for t in (pulls, pulls + 1))
         reward = (keys.bits(key, pulls) >> 63).astype(int)
         return now.leader + 3 * now.argmax(now.means) + 9 * then.leader + 27 * reward
 

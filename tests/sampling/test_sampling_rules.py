@@ -12,14 +12,13 @@ from scipy.optimize import linprog
 
 import jaxbandit as jb
 from jaxbandit.core.algorithm import Setting
-from jaxbandit.core.question import Question
-from jaxbandit.core.view import View
 from jaxbandit.problem.families import Bernoulli
 from jaxbandit.sampling.frank_wolfe import best_direction
 from jaxbandit.studies.catalogue import make_algorithm
 from tests.sampling import plain_sampling
 from tests.sampling.plain import Problem, Trials, distance
 from tests.sampling.sampling_cases import NAMES, plain_version, run_sampling, simulated
+from tests.views import view_of
 
 QUICK = Problem((0.4, 0.85, 0.1), delta=0.02)
 TRIALS, PLAIN_TRIALS = 12_000, 4000
@@ -65,7 +64,7 @@ def test_the_twins_choose_as_their_plain_versions_do():
     for name in TWINS:
 
         def choose(counts, sums, name=name):
-            view = View(Question(Bernoulli(), None, 1, None), jnp.uint64(0), counts, sums, jnp.sum(counts), 1)
+            view = view_of(jnp.uint64(0), counts, sums, jnp.sum(counts))
             return make_algorithm(name).select((), view).pull
 
         chosen = jax.jit(jax.vmap(choose))(now.counts[untied].astype(np.int32), now.sums[untied])

@@ -5,7 +5,7 @@ import pytest
 from jaxbandit.core.algorithm import Setting
 from jaxbandit.core.schedule import make_plan
 from jaxbandit.problem.families import Bernoulli, Exponential, Gaussian, Poisson
-from jaxbandit.rewards.finite import Finite
+from jaxbandit.problem.families.bernoulli import Bounded
 from jaxbandit.schedules.aba import Aba
 from jaxbandit.schedules.aba_asymptotic import AbaAsymptotic
 from jaxbandit.schedules.abaleh import Abaleh
@@ -51,14 +51,12 @@ def test_guarantees(schedule, arms, delta, good_arms, status, reason, family):
 
 
 @pytest.mark.parametrize("schedule", [Naive, Median, Aggressive, Saba, Aba, AbaAsymptotic, Abaleh, TopK])
-@pytest.mark.parametrize(
-    "family", [Finite.of(3, None), Gaussian(0.5), Poisson(), Exponential()], ids=lambda family: family.name
-)
+@pytest.mark.parametrize("family", [Bounded(), Gaussian(0.5), Poisson(), Exponential()], ids=lambda family: family.name)
 def test_every_family_gets_the_rounds_of_bernoulli_arms_and_only_light_tails_their_guarantee(schedule, family):
     setting, bernoulli = (Setting(300_000, 0.2, 0.05, each, 1) for each in (family, Bernoulli()))
     assert make_plan(schedule(), setting) == make_plan(schedule(), bernoulli)
     guarantee = schedule().guarantee(setting)
-    if family.name in ("finite", "gaussian") or schedule is TopK:
+    if family.name in ("bounded", "gaussian") or schedule is TopK:
         assert guarantee == schedule().guarantee(bernoulli)
     else:
         assert guarantee.status == OUTSIDE

@@ -187,7 +187,7 @@ def test_gpus_give_the_cpus_very_counts(monkeypatch, driver):
 
 
 def flip_a_bit(buffers):
-    state = buffers["lanes.trial.rule_state.ratios"]
+    state = buffers["lanes.trial.rule_state.solution"]
     state[400] = bytes([state[400][0] ^ 1])
 
 
