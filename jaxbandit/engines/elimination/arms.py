@@ -18,17 +18,7 @@ from jaxbandit.core.rewards import Rewards, as_reward
 from jaxbandit.core.schedule import Plan
 from jaxbandit.custom import user_code
 from jaxbandit.engines.elimination.engine import EliminationEngine
-from jaxbandit.engines.elimination.program import (
-    RANDOM_SET,
-    SCORES,
-    TIES,
-    History,
-    Program,
-    Rounds,
-    TrialResult,
-    layout_of,
-    round_key,
-)
+from jaxbandit.engines.elimination.program import History, Program, Rounds, TrialResult, Use, round_key
 from jaxbandit.engines.elimination.ranking import Levels, Ranking
 from jaxbandit.engines.runtime.devices import own_settings
 from jaxbandit.engines.runtime.tracing import Trace, new_mark, reading
@@ -55,9 +45,8 @@ class OwnSums(NamedTuple):
             return as_reward(jax.tree.map(jnp.asarray, rewards).draw_total(*arguments))
 
         with own_settings(), reading(new_mark()), user_code.reported(rewards):
-            return cls(
-                np.array(pulls, np.int64), ranking, Trace(total, np.uint64(0), np.int32(0), np.float64(0), np.int64(0))
-            )
+            traced = Trace(total, np.uint64(0), np.int32(0), np.float64(0), np.int64(0))
+        return cls(np.array(pulls, np.int64), ranking, traced)
 
     def draw(self, key: Array, step: Array, levels: Array, means: Array) -> Array:
         arms, arm_keys = self.ranking.arm(levels).astype(jnp.int32), derive(key, jnp.arange(len(levels)))
@@ -114,7 +103,7 @@ class ArmsProgram(Program):
         histories = []
         for stage, capacity, rejoins in zip(data.stages, self.capacities, self.rejoins, strict=True):
             if rejoins:
-                set_key = round_key(key, stage.rounds.number[0], RANDOM_SET)
+                set_key = round_key(key, stage.rounds.number[0], Use.RANDOM_SET)
                 field = _rejoin(field, random_subset(set_key, self.arms, stage.rounds.random_set[0]))
             if capacity < len(field.ranks):
                 field = _pack(field, capacity)
@@ -137,8 +126,8 @@ def _eliminate(data: ArmsData, stage: Stage, key: Array, field: Field) -> tuple[
 
     def play(alive: Array, step: Array) -> tuple[Array, History]:
         number = stage.rounds.number[step]
-        sums = stage.sums.draw(round_key(key, number, SCORES), step, levels, data.means)
-        kept = top_k(round_key(key, number, TIES), sums, alive, stage.rounds.keep[step].astype(jnp.int32))
+        sums = stage.sums.draw(round_key(key, number, Use.SCORES), step, levels, data.means)
+        kept = top_k(round_key(key, number, Use.TIES), sums, alive, stage.rounds.keep[step].astype(jnp.int32))
         cutoff_mean = jnp.where(kept, sums.astype(jnp.float64), jnp.inf).min() / stage.sums.pulls[step]
         return kept, History(alive.sum(), cutoff_mean, (kept & (field.ranks < data.ranking.good_arms)).sum())
 
@@ -174,7 +163,7 @@ def make_arms_engine(plan: Plan, rewards: Rewards, levels: Levels, ranking: Rank
     data = ArmsData(ranking, levels.means, level_of_rank, stages)
     openers = [plan.rounds[span.start] for span in spans]
     program = ArmsProgram(
-        layout_of(data), plan.arms, tuple(step.arms for step in openers), tuple(step.random_set > 0 for step in openers)
+        plan.arms, tuple(step.arms for step in openers), tuple(step.random_set > 0 for step in openers)
     )
     batch = min(1024, _CPU_ARMS_PER_BATCH // plan.arms)
     return EliminationEngine("arms", plan, program, data, _BYTES_PER_ARM * plan.arms + 1024, max(1, batch))

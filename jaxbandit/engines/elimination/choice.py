@@ -33,7 +33,8 @@ def make_engine(plan: Plan, bandit: Bandit, epsilon: float, engine: str = "auto"
             f"is for at most {_MOST_SINGLE_DRAWS:,}: give it a {quicker} too"
         )
     levels = Levels.of(bandit)
-    obstacles = {"arms": _arms_obstacle(bandit), "groups": groups_obstacle(bandit, levels)}
+    too_many = f"the arms engine takes at most {arms.MAX_ARMS:,} arms, not {format_count(bandit.arms)}"
+    obstacles = {"arms": too_many if bandit.arms > arms.MAX_ARMS else None, "groups": groups_obstacle(bandit, levels)}
     able = [name for name, obstacle in obstacles.items() if not obstacle]
     if not able:
         raise InputError(f"{obstacles['arms']}, and {obstacles['groups']}: use fewer arms")
@@ -42,12 +43,6 @@ def make_engine(plan: Plan, bandit: Bandit, epsilon: float, engine: str = "auto"
     if engine not in able:
         raise InputError(f"{obstacles[engine]}: use --engine {able[0]}")
     return _BUILDERS[engine](plan, bandit.rewards, levels, Ranking.of(bandit, epsilon))
-
-
-def _arms_obstacle(bandit: Bandit) -> str | None:
-    if bandit.arms > arms.MAX_ARMS:
-        return f"the arms engine takes at most {arms.MAX_ARMS:,} arms, not {format_count(bandit.arms)}"
-    return None
 
 
 def groups_obstacle(bandit: Bandit, levels: Levels) -> str | None:

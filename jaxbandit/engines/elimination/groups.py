@@ -15,21 +15,9 @@ from jax import Array, lax
 
 from jaxbandit.core.schedule import Plan
 from jaxbandit.engines.elimination.engine import EliminationEngine
-from jaxbandit.engines.elimination.program import (
-    AIM,
-    ANSWER,
-    RANDOM_SET,
-    SCORES,
-    History,
-    Program,
-    Rounds,
-    TrialResult,
-    is_plain,
-    layout_of,
-    round_key,
-)
+from jaxbandit.engines.elimination.program import History, Program, Rounds, TrialResult, Use, round_key
 from jaxbandit.engines.elimination.ranking import Levels, Ranking, starts_of
-from jaxbandit.engines.elimination.tilt import Descent, Tilt, as_chances, split_log_ratio
+from jaxbandit.engines.elimination.tilt import Descent, Tilt, as_chances, is_plain, log_weight, split_log_ratio
 from jaxbandit.engines.elimination.tilt_rejoining import RejoiningTilt
 from jaxbandit.randomness.hypergeometric import Urn, hypergeometric
 from jaxbandit.randomness.keys import bits, derive
@@ -88,14 +76,12 @@ class GroupsProgram(Program):
         return jax.tree.map(lambda part: part[0], self.batch(data, key[None]))
 
     def batch(self, data: GroupsData, keys: Array) -> TrialResult:
-        return self.results(jax.tree.map(jnp.asarray, data), keys)[0]
-
-    def results(self, data: GroupsData, keys: Array) -> tuple[TrialResult, Array]:
-        """The trials, and their log-likelihood ratios."""
+        data = jax.tree.map(jnp.asarray, data)
         counts, saved, log_ratio, _ = self._run(data, keys, find_cutoffs=False)
         best = jnp.where(counts > 0, jnp.arange(len(counts))[:, None], len(counts)).min(axis=0)
-        rank = data.first_ranks[best] + _uniform_below(derive(keys, 0, ANSWER), data.counts[best])
-        return TrialResult.of(data.ranking, rank, saved), log_ratio
+        rank = data.first_ranks[best] + _uniform_below(derive(keys, 0, Use.ANSWER), data.counts[best])
+        result = TrialResult.of(data.ranking, rank, saved)
+        return result._replace(log_weight=log_weight(log_ratio), plain=is_plain(keys)) if data.tilt else result
 
     def history(self, data: GroupsData, key: Array) -> History:
         return self._run(jax.tree.map(jnp.asarray, data), key[None], find_cutoffs=True).history
@@ -106,14 +92,14 @@ class GroupsProgram(Program):
 
         def play(number: Array, progress: Progress) -> Progress:
             step, counts = Rounds(*(column[number] for column in data.rounds)), progress.counts
-            set_keys, log_ratio = round_key(keys, number, RANDOM_SET), progress.log_ratio
+            set_keys, log_ratio = round_key(keys, number, Use.RANDOM_SET), progress.log_ratio
             if data.rejoining_tilt:
                 counts, change = data.rejoining_tilt.rejoin(set_keys, number, counts, everyone, step.random_set, plain)
                 log_ratio += change
             elif self.rejoins:
                 counts = _rejoin(set_keys, counts, everyone, step.random_set)
-            descent = data.tilt.descend(round_key(keys, number, AIM), number, counts) if data.tilt else None
-            found = _bisect(round_key(keys, number, SCORES), data, step, counts, descent, plain, find_cutoffs)
+            descent = data.tilt.descend(round_key(keys, number, Use.AIM), number, counts) if data.tilt else None
+            found = _bisect(round_key(keys, number, Use.SCORES), data, step, counts, descent, plain, find_cutoffs)
             arms, kept = counts.sum(axis=0), found.urn.result
             record = History(arms, data.tails.mean(number, found.low), jnp.where(data.good, kept, 0).sum(axis=0))
             history = jax.tree.map(lambda column, part: column.at[number].set(part[0]), progress.history, record)
@@ -127,13 +113,7 @@ class GroupsProgram(Program):
 
 
 def _bisect(
-    keys: Array,
-    data: GroupsData,
-    step: Rounds,
-    counts: Array,
-    tilted_start: Descent | None,
-    plain: Array,
-    find_cutoff: bool,
+    keys: Array, data: GroupsData, step: Rounds, counts: Array, descent: Descent | None, plain: Array, find_cutoff: bool
 ) -> Bracket:
     """Splits the arms until the survivors are settled and, if `find_cutoff`, until the cut-off is known too."""
     tails, tilt = data.tails, data.tilt
@@ -176,7 +156,7 @@ def _bisect(
 
     low, high = (jnp.broadcast_to(end, keys.shape) for end in tails.span(step.number))
     empty = jnp.full(counts.shape, EMPTY_TAIL, jnp.float64)
-    start = Bracket(jnp.uint32(0), Urn.of(counts, step.keep), low, high, -empty, empty, tilted_start)
+    start = Bracket(jnp.uint32(0), Urn.of(counts, step.keep), low, high, -empty, empty, descent)
     return lax.while_loop(lambda bracket: jnp.any(is_open(bracket)), halve, start)
 
 
@@ -200,6 +180,6 @@ def make_groups_engine(plan: Plan, rewards: Any, levels: Levels, ranking: Rankin
     tails = rewards.law.round_tails([step.pulls for step in plan.rounds], levels.means)
     first_ranks, rounds = starts_of(levels.counts), Rounds(*map(pad_rounds, Rounds.of(plan)))
     data = GroupsData(ranking, levels.counts, first_ranks, np.asarray(len(plan.rounds), np.int64), rounds, tails)
-    program = GroupsProgram(layout_of(data), any(step.random_set for step in plan.rounds))
+    program = GroupsProgram(any(step.random_set for step in plan.rounds))
     batch = max(1, _CPU_COUNTS_PER_BATCH // len(levels.counts))
     return EliminationEngine("groups", plan, program, data, _BYTES_PER_LEVEL * (len(levels.counts) + 1), batch)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -47,9 +47,8 @@ class BatchJob:
         return [{"program": digest([self.source.plan.rounds, self.source.own_rewards])}]
 
     def most_workers(self, device: Any) -> int:
-        return (
-            _CPU_BYTES // (self.source.bytes_per_trial * self.source.cpu_batch) if device.platform == "cpu" else 2**16
-        )
+        batch_bytes = self.source.bytes_per_trial * self.source.cpu_batch
+        return _CPU_BYTES // batch_bytes if device.platform == "cpu" else 2**16
 
     def width(self, device: Any, trials: int) -> int:
         if device.platform == "cpu":
@@ -75,9 +74,7 @@ class BatchJob:
             results = [jax.device_get(run(data, seed, np.uint64(first))) for first in trials[::width]]
             found = jax.tree.map(lambda *column: np.concatenate(column), *results)
             cost = found.saved, self.source.plan.pulls, -self.source.pulls_unit
-            weighted: dict[str, Any] = {"log_weights": found.log_weight, "plain": found.plain}
-            queue.deliver(
-                [Block(trials.start, found.wrong, np.zeros_like(found.wrong), *cost, **weighted)[: len(trials)]]
-            )
+            block = Block(trials.start, found.wrong, np.zeros_like(found.wrong), *cost)
+            queue.deliver([replace(block, log_weights=found.log_weight, plain=found.plain)[: len(trials)]])
             if time.perf_counter() - began < CALL_SECONDS / 2:
                 batches *= 2

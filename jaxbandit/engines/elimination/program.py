@@ -2,11 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
-from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
-import jax
 import numpy as np
 from jax import Array
 
@@ -14,22 +12,18 @@ from jaxbandit.core.schedule import Plan
 from jaxbandit.engines.elimination.ranking import Ranking
 from jaxbandit.errors import InputError
 from jaxbandit.randomness.fence import fence
-from jaxbandit.randomness.keys import derive, uniform
+from jaxbandit.randomness.keys import derive
 from jaxbandit.randomness.round_sums import HostArray
-from jaxbandit.stats.weighted import MAX_WEIGHT
-
-# Counters that give each use of randomness in a round its own key.
-SCORES, TIES, RANDOM_SET, ANSWER, DEFENCE, AIM = range(6)
-DEFENSIVE_SHARE = 1 / MAX_WEIGHT
 
 
-def round_key(key: Array, number: Array, use: int) -> Array:
+class Use(IntEnum):
+    """Counters that give each use of randomness in a round its own key."""
+
+    SCORES, TIES, RANDOM_SET, ANSWER, DEFENCE, AIM = range(6)
+
+
+def round_key(key: Array, number: Array, use: Use) -> Array:
     return fence(derive(key, number, use))
-
-
-def is_plain(key: Array) -> Array:
-    """Whether importance sampling leaves this trial's rewards untilted."""
-    return uniform(derive(key, 0, DEFENCE)) < DEFENSIVE_SHARE
 
 
 def pulls_unit(plan: Plan) -> int:
@@ -82,11 +76,8 @@ class History(NamedTuple):
     good_kept: Array
 
 
-@dataclass(frozen=True)
 class Program(ABC):
-    """Pure functions of (data, key). Equal programs take data of one layout, so they can share a compilation."""
-
-    layout: Hashable
+    """Pure functions of (data, key). Equal programs share a compilation for data of one structure and shape."""
 
     @abstractmethod
     def trial(self, data: Any, key: Array) -> TrialResult:
@@ -99,9 +90,3 @@ class Program(ABC):
     @abstractmethod
     def history(self, data: Any, key: Array) -> History:
         """The rounds of the very trial that `trial` runs."""
-
-
-def layout_of(data: Any) -> Hashable:
-    """The type and place of each array in `data`, and the classes that hold them."""
-    leaves, structure = jax.tree.flatten(data)
-    return str(structure), tuple((leaf.shape, leaf.dtype.name) for leaf in leaves)

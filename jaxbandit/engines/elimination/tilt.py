@@ -8,16 +8,20 @@ split also aims to leave the cut-off on one side, so that the arms which must me
 ratio is that of the very binomials drawn: it is exact whatever the factors are, and they decide only the variance.
 """
 
+import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.randomness.keys import bits, uniform
+from jaxbandit.engines.elimination.program import Use
+from jaxbandit.randomness.keys import bits, derive, uniform
 from jaxbandit.randomness.round_sums import HostArray
 from jaxbandit.randomness.round_tails import RoundTails, tail_within_tie
 from jaxbandit.randomness.series import log, log_shortfall
+from jaxbandit.stats.weighted import MAX_WEIGHT
 
+_DEFENSIVE_SHARE = 1 / MAX_WEIGHT
 CELLS = 256
 AIMS = SPARE, DROP_BELOW, DROP_ABOVE = range(3)
 """To spare the good arms, or to drop some with the cut-off below a split's edge or above it."""
@@ -121,6 +125,16 @@ class Aim(NamedTuple):
     log_odds: Array
 
 
+def is_plain(key: Array) -> Array:
+    """Whether importance sampling leaves this trial's rewards untilted."""
+    return uniform(derive(key, 0, Use.DEFENCE)) < _DEFENSIVE_SHARE
+
+
+def log_weight(log_ratio: Array) -> Array:
+    """From the tilted likelihood over the true one, to the true one over that of their defensive mixture."""
+    return -jnp.logaddexp(math.log(_DEFENSIVE_SHARE), math.log1p(-_DEFENSIVE_SHARE) + log_ratio)
+
+
 def as_chances(ahead: Array, behind: Array) -> tuple[Array, Array]:
     """The same odds with a sum of 1, so that no factor makes both underflow."""
     scale = 1 / jnp.maximum(ahead + behind, 1e-300)
@@ -133,11 +147,8 @@ def split_log_ratio(factor: Array, ahead: Array, behind: Array, leaders: Array, 
     Up to 1e15 arms multiply the logarithms. Counting the rarer side keeps large terms from cancelling.
     """
     flip = ahead > behind
-    rare, common, count = (
-        jnp.minimum(ahead, behind),
-        jnp.maximum(ahead, behind),
-        jnp.where(flip, arms - leaders, leaders),
-    )
+    rare, common = jnp.minimum(ahead, behind), jnp.maximum(ahead, behind)
+    count = jnp.where(flip, arms - leaders, leaders)
     factor = jnp.where(jnp.broadcast_to(flip, factor.shape), 1 / factor, factor)
     rare, common, count, arms = (jnp.broadcast_to(part, factor.shape) for part in (rare, common, count, arms))
     excess, total = (factor - 1) * rare, factor * rare + common

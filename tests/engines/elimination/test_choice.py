@@ -6,6 +6,7 @@ from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.schedule import Plan
 from jaxbandit.engines.elimination.arms import stage_spans
 from jaxbandit.engines.elimination.choice import make_engine
+from jaxbandit.engines.runtime.recent import Recent
 from jaxbandit.errors import InputError
 from jaxbandit.schedules.median import Median
 from jaxbandit.schedules.naive import Naive
@@ -57,11 +58,14 @@ def test_groups_hold_nothing_that_grows_with_the_arms():
     assert sum(leaf.nbytes for leaf in jax.tree.leaves(engine.data)) < 10**5
 
 
-def test_programs_are_equal_exactly_when_their_data_has_one_layout():
-    def program(schedule, means, family="bernoulli"):
-        return engine_for(schedule, Bandit(means, family), "groups").program
+def test_programs_share_a_compilation_exactly_when_their_data_has_one_layout():
+    compilations = Recent(8)
 
-    assert program(Saba(), "0.7,0.5x299999") in {program(Naive(), "0.1x1e12,0.9")}
+    def program(schedule, means, family="bernoulli"):
+        engine = engine_for(schedule, Bandit(means, family), "groups")
+        return compilations.get(engine.program, engine.data, object)
+
+    assert program(Saba(), "0.7,0.5x299999") is program(Naive(), "0.1x1e12,0.9")
     assert program(Saba(), "0.7,0.5x299999") != program(Saba(), "0.7,0.5x299999", "gaussian")
     assert program(Saba(), "0.7,0.5x299999") != program(Saba(), "0.7,0.6,0.5x299999")
 
