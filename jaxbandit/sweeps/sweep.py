@@ -1,15 +1,19 @@
 """Runs the cells of a sweep into a store."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from jaxbandit.engines.runtime.devices import DEVICE_CHOICES, find_workers
 from jaxbandit.errors import unknown_name
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Judge
+from jaxbandit.sweeps.blocks import run_blocks
+from jaxbandit.sweeps.database import StoreError
+from jaxbandit.sweeps.identity import job_for
 from jaxbandit.sweeps.ledger import Ledger
-from jaxbandit.sweeps.local import run_locally
 from jaxbandit.sweeps.plan import PlannedCell, Progress
 from jaxbandit.sweeps.records import Cell
 from jaxbandit.sweeps.store import write_store
@@ -18,7 +22,6 @@ from jaxbandit.sweeps.store import write_store
 def run_sweep(
     cells: Sequence[PlannedCell],
     store: Path,
-    *,
     device: str = "auto",
     scheduler: str | None = None,
     on_progress: Progress = lambda done, total: None,
@@ -45,13 +48,28 @@ def run_sweep(
             )
         ledger = Ledger(cells, opened, on_progress, on_failure)
         if scheduler is None:
-            run_locally(ledger, device)
+            _run_locally(ledger, device)
         else:
             from jaxbandit.sweeps import cluster
 
             with cluster.connect(scheduler) as client:
                 cluster.run_on_cluster(ledger, client, device, on_note)
     return failed
+
+
+def _run_locally(ledger: Ledger, device: str) -> None:
+    """In this process, on all of its devices."""
+    for stretch in chain.from_iterable(ledger.groups()):
+        try:
+            job = job_for(stretch.recipe.experiment(), stretch.criteria, stretch.cells)
+            with closing(run_blocks(job, stretch.trials, device, stretch.until_verdict)) as slices:
+                for blocks in slices:
+                    if not ledger.record(stretch, blocks):
+                        break
+        except StoreError:
+            raise
+        except Exception as error:
+            ledger.fail(stretch, error)
 
 
 @cache

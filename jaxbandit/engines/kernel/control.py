@@ -1,24 +1,22 @@
-"""The primitives that hold jaxprs of their own: calls, branches and loops."""
+"""The primitives that stand for jaxprs: calls, branches and loops, and those that JAX defines by simpler ones."""
 
+import importlib
 import operator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit.engines.kernel.arithmetic import clamp, fold
 from jaxbandit.engines.kernel.arrays import Values, array_of, each, flatten, unflatten
-from jaxbandit.engines.kernel.graph import I32, Value, where
+from jaxbandit.engines.kernel.graph import I32, Unsupported, Value, where
 from jaxbandit.engines.kernel.indexing import pick, update_window, window
 from jaxbandit.engines.kernel.primitives import Rule, Site
 
 # A scan this short is written out, which makes its indices constants and lets its steps overlap.
 _MOST_UNROLLED = 16
-_CALLS = {
-    "jit": "jaxpr",
-    "remat2": "jaxpr",
-    **dict.fromkeys(("closed_call", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"),
-}
 
 
 def _call(parameter: str, site: Site, *operands: Values) -> list[Values]:
@@ -100,10 +98,39 @@ def _scan(site: Site, *operands: Values) -> list[Values]:
     return unflatten(last[1:], arrays)
 
 
+def _find(site: Site, module: str, *names: str) -> Callable[..., Any]:
+    """The first of the names that this version of JAX has. Its definitions are not public."""
+    defined = vars(importlib.import_module(f"jax._src.{module}"))
+    for name in names:
+        if name in defined:
+            return defined[name]
+    raise Unsupported(f"the kernel lacks the primitive `{site.equation.primitive.name}` of this version of JAX")
+
+
+def _walk(site: Site, definition: Callable[..., Any], operands: tuple[Values, ...]) -> Any:
+    return site.walker.call(definition, [atom.aval for atom in site.equation.invars], operands)
+
+
+def _incomplete(site: Site, *operands: Values) -> Values:
+    definition = _find(site, "lax.special", f"{site.equation.primitive.name}_impl")
+    return _walk(site, lambda *arrays: definition(*jnp.broadcast_arrays(*arrays), dtype=site.dtype), operands)
+
+
+def _sampler(names: tuple[str, ...], option: str, site: Site, *operands: Values) -> Values:
+    return _walk(site, partial(_find(site, "random.core", *names), **{option: site[option]}), operands)
+
+
 RULES: dict[str, Rule] = {
-    **{name: partial(_call, parameter) for name, parameter in _CALLS.items()},
+    **dict.fromkeys(("jit", "remat2"), partial(_call, "jaxpr")),
+    **dict.fromkeys(("closed_call", "custom_jvp_call", "custom_vjp_call"), partial(_call, "call_jaxpr")),
+    **dict.fromkeys(("igamma", "igammac", "regularized_incomplete_beta"), _incomplete),
+    "call_hi_primitive": lambda site, *x: _walk(
+        site, partial(site.equation.primitive.to_lojax, **site.equation.params), x
+    ),
     "cond": _cond,
     "platform_index": _platform_index,
+    "random_gamma": partial(_sampler, ("_gamma_impl_local", "_gamma_impl"), "log_space"),
+    "random_poisson": partial(_sampler, ("_poisson_impl_local",), "dtype"),
     "scan": _scan,
     "while": _while,
 }

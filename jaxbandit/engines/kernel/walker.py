@@ -8,12 +8,12 @@ import jax
 import numpy as np
 from jax.extend import core
 
-from jaxbandit.engines.kernel import control, definitions, primitives, prng
+from jaxbandit.engines.kernel import control, primitives, prng
 from jaxbandit.engines.kernel.arrays import Values, constants, each
 from jaxbandit.engines.kernel.graph import U64, Graph, Unsupported, fma
 from jaxbandit.engines.kernel.primitives import Rule, Site
 
-RULES = {**primitives.RULES, **control.RULES, **prng.RULES, **definitions.RULES}
+RULES = {**primitives.RULES, **control.RULES, **prng.RULES}
 _CALLBACKS = ("pure_callback", "io_callback", "debug_callback", "debug_print")
 
 

@@ -1,15 +1,21 @@
 """Which devices run the trials."""
 
+import os
+import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
 import jax
+from jaxlib import xla_client
 
-from jaxbandit.engines.runtime.cores import core_devices
 from jaxbandit.errors import InputError, unknown_name
 
 DEVICE_CHOICES = ("auto", "cpu", "gpu")
+_CAN_PIN = hasattr(os, "sched_setaffinity")
+_device_of_core: dict[int, Any] = {}
+_lock = threading.Lock()
 
 
 @contextmanager
@@ -69,7 +75,35 @@ def find_workers(choice: str = "auto") -> list[Any]:
                     "or use --device cpu"
                 ) from error
     devices = _cpu_devices()
-    return devices if len(devices) > 1 else core_devices()
+    return devices if len(devices) > 1 else _core_devices()
+
+
+def _core_devices() -> list[Any]:
+    """A JAX device for each core that this process may use, with a thread pool of its own on that core.
+
+    On JAX's shared pool a step's many small kernels hop between threads, which wastes much of a second core.
+    """
+    cores = sorted(os.sched_getaffinity(0)) if _CAN_PIN else list(range(os.cpu_count() or 1))
+    with _lock, ThreadPoolExecutor(1) as thread:
+        for core in set(cores) - _device_of_core.keys():
+            _device_of_core[core] = thread.submit(_make_device, core).result()
+    # Processes that use only their first few devices should not all crowd onto core 0.
+    start = os.getpid() % len(cores)
+    return [_device_of_core[core] for core in cores[start:] + cores[:start]]
+
+
+def move_to_core_of(device: Any) -> None:
+    """Pin the calling thread beside a device from `_core_devices`. For any other device it does nothing."""
+    for core in [core for core, own in _device_of_core.copy().items() if own is device and _CAN_PIN]:
+        os.sched_setaffinity(0, {core})
+
+
+def _make_device(core: int) -> Any:
+    # A client sizes its pool to the cores of the thread that makes it, and its threads inherit them.
+    if _CAN_PIN:
+        os.sched_setaffinity(0, {core})
+    client: Any = xla_client.make_cpu_client(asynchronous=False, num_devices=1)
+    return client.local_devices()[0]
 
 
 def describe(workers: list[Any]) -> str:

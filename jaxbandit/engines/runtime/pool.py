@@ -5,8 +5,7 @@ from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from jaxbandit.engines.runtime.compiler import Compiler
-from jaxbandit.engines.runtime.cores import move_to_core_of
-from jaxbandit.engines.runtime.devices import is_out_of_memory, own_settings
+from jaxbandit.engines.runtime.devices import is_out_of_memory, move_to_core_of, own_settings
 from jaxbandit.errors import InputError
 from jaxbandit.stats.tally import Block
 
