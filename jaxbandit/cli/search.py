@@ -41,15 +41,10 @@ def search(
 
     problem = {"family": family, "sigma": sigma, "epsilon": epsilon, "seed": seed, "max_pulls": max_pulls}
     judging = {"confidence": confidence, "device": device, "backend": backend}
-    effort = {
-        "starts": starts,
-        "steps": steps,
-        "climb_pulls": climb_pulls,
-        "seconds": seconds,
-        "max_trials": max_trials,
-    }
+    effort = {"starts": starts, "steps": steps, "climb_pulls": climb_pulls, "seconds": seconds}
     given = {key: value for key, value in (problem | judging).items() if value is not None}
-    searching = Search(make_algorithm(algorithm, o.read_settings(settings)), arms, delta, **given, **effort)
+    rule = make_algorithm(algorithm, o.read_settings(settings))
+    searching = Search(rule, arms, delta, max_trials=max_trials, **given, **effort)
 
     def show() -> None:
         found = searching.finding()

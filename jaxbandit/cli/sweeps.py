@@ -50,9 +50,7 @@ def sweep(
             return
         try:
             with progress_bar() as on_progress:
-                failed = run_sweep(
-                    cells, store, device=device, scheduler=scheduler, on_progress=on_progress, on_note=_note
-                )
+                failed = run_sweep(cells, store, device, scheduler, on_progress, lambda note: tell(f"note: {note}"))
         except KeyboardInterrupt:
             tell("interrupted: the trials so far are stored, and the same command resumes")
             raise
@@ -121,10 +119,6 @@ def _stopping_on_sigterm() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
-
-
-def _note(text: str) -> None:
-    tell(f"note: {text}")
 
 
 def _read_conditions(conditions: list[str]) -> dict[str, list[str]]:

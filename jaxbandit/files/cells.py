@@ -59,11 +59,8 @@ class Cells(Sequence[str]):
             which = int(which.argmax()) if which.any() else None
         if which is not None:
             place = f"line {self._lines[which]}" if self._lines else f"item {range(len(self))[which] + 1}"
-            raise InputError(
-                f"{place}: {self[which][:60]!r} {cause}"
-                if self[which]
-                else f"{place}: a number is missing: fill it in, or put # before a note"
-            )
+            missing = "a number is missing: fill it in, or put # before a note"
+            raise InputError(f"{place}: {self[which][:60]!r} {cause}" if self[which] else f"{place}: {missing}")
 
     def numbers(self, counted: bool = False) -> np.ndarray:
         """Where they are `counted`, 1,234 and 1 234 are thousands. A % in the column's name scales them."""

@@ -69,15 +69,10 @@ def _from_header(table: Table, numeric: list[int]) -> tuple[list[int], list[Frac
         raise InputError(f"its header has no name for column {each + 1}: add one")
     names = {each: name for each in listed if _VALUE.search(name := _in_digits(header[each]))}
     kinds = {re.sub(r"^#(\W.*)?$|s$", "", _VALUE.sub("#", name)) for name in names.values()}
-    worth = [
-        Fraction(each.replace(",", ".").replace("−", "-")) for name in names.values() for each in _VALUE.findall(name)
-    ]
-    is_clear = (
-        len(kinds) == 1
-        and _KIND.fullmatch(min(kinds))
-        and 2 <= len(worth) == len(names)
-        and not 1900 < min(worth) < 2100
-    )
+    digits = [each for name in names.values() for each in _VALUE.findall(name)]
+    worth = [Fraction(each.replace(",", ".").replace("−", "-")) for each in digits]
+    is_of_one_kind = len(kinds) == 1 and _KIND.fullmatch(min(kinds))
+    is_clear = is_of_one_kind and 2 <= len(worth) == len(names) and not 1900 < min(worth) < 2100
     # In `poor,2,3,4,great` the neighbours are outcomes too.
     span = range(min(names) - 1, max(names) + 2) if is_clear else range(0)
     unvalued = [each for each in span if each not in names and (each in span[1:-1] or each in listed)]

@@ -124,13 +124,8 @@ def find_header(text: str, separator: str, counted: bool, wanted: Sequence[str])
         return ["", *arms[0]], start + 1, arms[1:]
     if len(arms) > 1 and _names_columns(arms, 0 not in numeric, counted, wanted):
         return [arms[0][0].lstrip("# "), *arms[0][1:]], start + 1, arms[1:]
-    if (
-        spaced
-        and width == 2
-        and arms[0][-1].isdecimal()
-        and start + 1 not in rows
-        and max(rows) - start <= len(arms) > 2
-    ):
+    stands_apart = start + 1 not in rows and max(rows) - start <= len(arms) > 2
+    if spaced and width == 2 and arms[0][-1].isdecimal() and stands_apart:
         raise InputError(f"its first line, {' '.join(arms[0])[:60]!r}, could be a title or an arm: add a header")
     printed_name = re.search(r"(?m)^Name: (.*), dtype", text) if width == 2 else None
     return ["", printed_name[1]] if printed_name else [], start, arms

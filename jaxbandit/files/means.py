@@ -22,9 +22,8 @@ def means_in(source: Any, column: object = None, out_of: object = None) -> Arms:
                 raise InputError(f"it has the shape {table.shape}: it needs one number for each arm, and no --column")
             return Arms(table, None, "a list of numbers")
         header, rows = table.header, table.rows
-        candidates = [
-            each for each in numeric_columns(rows) if not (header[each:] and LABEL_NAME.fullmatch(header[each]))
-        ]
+        labelled = [each for each, name in enumerate(header) if LABEL_NAME.fullmatch(name)]
+        candidates = [each for each in numeric_columns(rows) if each not in labelled]
         # R's `write` breaks a vector into lines.
         wraps = table.spaced and not header and {*map(len, rows[:-1])} == {_R_LINE} != {len(rows[-1])}
         is_vector = wraps or (len(rows) == 1 and len(table.read([0])[0]) == 1)
@@ -58,7 +57,6 @@ def _row_by_row(table: Table, columns: list[int]) -> Arms:
     names = [table.header[each] for each in columns if table.header[each:]] if len(table.rows) == 1 else []
     refuse_summaries(Cells(names))
     found = zip(*table.read(columns or [0]), strict=True)
-    cells = Cells(
-        (cell for row in found for cell in row if cell or not table.spaced), name=table.rows[0][0] * (0 not in columns)
-    )
+    label = table.rows[0][0] * (0 not in columns)
+    cells = Cells((cell for row in found for cell in row if cell or not table.spaced), name=label)
     return Arms(cells.numbers(), names or None, "every number, row by row")

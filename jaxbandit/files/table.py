@@ -95,10 +95,8 @@ def _of_text(text: io.TextIOWrapper, counted: bool, wanted: Sequence[str]) -> Ta
     separator = layout.find_separator(sample, counted or any(name.isdecimal() and int(name) > 1 for name in wanted))
     header, skipped, rows = layout.find_header(sample, separator, counted, wanted)
     width = len(header) or max(multimode(map(len, rows)))
-    if separator == " " and (odd := [row for row in rows[:-1] if len(row) != width]):
-        raise InputError(
-            f"{' '.join(odd[0])[:60]!r} has {len(odd[0])} cells, not {width}: quote any label with a space"
-        )
+    if separator == " " and (odd := next((row for row in rows[:-1] if len(row) != width), None)):
+        raise InputError(f"{' '.join(odd)[:60]!r} has {len(odd)} cells, not {width}: quote any label with a space")
     return Table(header, rows, width, partial(_read, text, separator, header, skipped, width), separator == " ")
 
 

@@ -111,9 +111,8 @@ def _reject(key: Array, index: Array, trials: Array, p: Array, draws: Array) -> 
         # Working from the mean's whole part keeps every integer within reach at any size.
         step = jnp.floor(distance + fraction + 0.5)
         successes, failures = whole + step, trials - whole - step
-        below = uniform(bits(key, index, 2 * number + 1)) * envelope <= mass(
-            successes, failures, step - fraction, p, 1 - p
-        )
+        height = uniform(bits(key, index, 2 * number + 1)) * envelope
+        below = height <= mass(successes, failures, step - fraction, p, 1 - p)
         accepted = below & (successes >= 0) & (failures >= 0)
         return jnp.where(accepted, whole.astype(jnp.int64) + step.astype(jnp.int64), PENDING)
 

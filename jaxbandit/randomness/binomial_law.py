@@ -68,9 +68,8 @@ def _far_tail(successes: Array, failures: Array, deviation: Array, p: Array, q: 
         place, weight = node
         return total + weight * jnp.exp(log_integrand(place * reach)), None
 
-    integral, _ = jax.lax.scan(
-        add_node, jnp.zeros_like(reach), (jnp.asarray(_NODES + 1) / 2, jnp.asarray(_WEIGHTS) / 2)
-    )
+    zero, nodes = jnp.zeros_like(reach), (jnp.asarray(_NODES + 1) / 2, jnp.asarray(_WEIGHTS) / 2)
+    integral, _ = jax.lax.scan(add_node, zero, nodes)
     return successes * mass(successes, failures, deviation, p, q) * reach * integral
 
 
@@ -87,11 +86,6 @@ def outer_tail(threshold: Array, trials: Array, p: Array) -> tuple[Array, Array]
     # Below the mean, count failures instead: X < k means at least trials − k + 1 of them.
     count = jnp.where(above, threshold, trials - threshold + 1)
     chance, rest = jnp.where(above, p, q), jnp.where(above, q, p)
-    tail = _far_tail(
-        count.astype(jnp.float64),
-        (trials - count).astype(jnp.float64),
-        jnp.where(above, deviation, 1 - deviation),
-        chance,
-        rest,
-    )
+    successes, failures = count.astype(jnp.float64), (trials - count).astype(jnp.float64)
+    tail = _far_tail(successes, failures, jnp.where(above, deviation, 1 - deviation), chance, rest)
     return above, jnp.where((count <= trials) & (chance > 0), tail, 0)

@@ -99,10 +99,8 @@ def _knots_around(centres: HostArray, levels: list[int]) -> HostArray:
 def _exact_tails(counts: HostArray, pulls: int, p: HostArray) -> HostArray:
     a, b, high = counts.astype(float), (pulls - counts + 1).astype(float), counts > pulls * p
     outer = np.empty(len(counts))
-    outer[high], outer[~high] = (
-        special.betainc(a[high], b[high], p[high]),
-        special.betaincc(a[~high], b[~high], p[~high]),
-    )
+    outer[high] = special.betainc(a[high], b[high], p[high])
+    outer[~high] = special.betaincc(a[~high], b[~high], p[~high])
     return np.where(high, [1 - outer, outer], [outer, 1 - outer])
 
 
@@ -111,8 +109,6 @@ def _saddle_point_tails(counts: HostArray, pulls: int, p: HostArray) -> HostArra
     mean, successes, failures = pulls * p, counts - 0.5, (pulls - counts) + 0.5
     whole = np.floor(mean)
     excess = (counts - whole.astype(np.int64)) - 0.5 - (mean - whole)
-    root = np.sign(excess) * np.sqrt(
-        2 * (deviance(successes, mean, excess) + deviance(failures, pulls - mean, -excess))
-    )
-    z = root + (1 - 2 * p) / (6 * np.sqrt(mean * (1 - p)))
+    cost = deviance(successes, mean, excess) + deviance(failures, pulls - mean, -excess)
+    z = np.sign(excess) * np.sqrt(2 * cost) + (1 - 2 * p) / (6 * np.sqrt(mean * (1 - p)))
     return special.ndtr([z, -z])

@@ -59,14 +59,13 @@ class Chart:
         ]
         columns = 2 if len(panels) == 4 else min(3, len(panels))
         lines = math.ceil(len(panels) / columns)
-        figure, styles = (
-            Figure(layout="constrained"),
-            {name: index for index, name in enumerate(map(printable, self.algorithms))},
-        )
+        figure = Figure(layout="constrained")
+        styles = {name: index for index, name in enumerate(map(printable, self.algorithms))}
         for place, panel in enumerate(panels, 1):
             axes = figure.add_subplot(lines, columns, place)
             self.draw(axes, panel, partial(_style, styles))
-            axes.set_title("\n".join(_wrapped(line, 52) for line in panel.title.splitlines()[-3:]), parse_math=False)
+            title = (textwrap.fill(line, 52, max_lines=2, placeholder="…") for line in panel.title.splitlines()[-3:])
+            axes.set_title("\n".join(title), parse_math=False)
             axes.grid(color="0.92", linewidth=0.6)
             axes.set_axisbelow(True)
         for name, sizes in set_sizes(row for panel in panels for row in panel.rows).items():
@@ -119,13 +118,8 @@ def _add_legend(figure: Figure, width: float) -> float:
     labels = sorted(entries, key=lambda label: not label.startswith(_SERIES))[: 2 * MAX_SERIES]
     texts = [shortened(label.removeprefix(_SERIES), 80) for label in labels]
     columns = max(1, min(len(texts), int(width / (0.7 + 0.062 * max(map(len, texts))))))
-    legend = figure.legend(
-        [entries[label] for label in labels], labels, loc="outside lower center", ncols=columns, frameon=False
-    )
+    handles = [entries[label] for label in labels]
+    legend = figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
     for entry, text in zip(legend.get_texts(), texts, strict=True):
         entry.set(text=text, parse_math=False)
     return 0.2 * math.ceil(len(texts) / columns)
-
-
-def _wrapped(line: str, width: int) -> str:
-    return textwrap.fill(line, width, max_lines=2, placeholder="…")

@@ -12,7 +12,9 @@ from jaxbandit.errors import InputError
 def write_file(path: Path, content: bytes) -> None:
     """A link is followed. A device, a pipe or a file that the shell opened is written to, and never replaced."""
     try:
-        old = _status(path)
+        old = None
+        with suppress(FileNotFoundError):
+            old = path.stat()
         if old is None:
             path.parent.mkdir(parents=True, exist_ok=True)
             _replace(path.resolve(), content, None)
@@ -29,13 +31,6 @@ def write_file(path: Path, content: bytes) -> None:
             path.write_bytes(content)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
-
-
-def _status(path: Path) -> os.stat_result | None:
-    try:
-        return path.stat()
-    except FileNotFoundError:
-        return None
 
 
 def _descriptor(path: Path, status: os.stat_result) -> int | None:

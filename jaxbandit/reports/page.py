@@ -2,7 +2,7 @@
 
 import html
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from jaxbandit.reports.figures import Chart, charts
 from jaxbandit.reports.rows import Row
@@ -24,10 +24,7 @@ figure { margin: 1.5rem 0 } figcaption { font-weight: 600 } img { max-width: 100
 
 
 def render_page(rows: Sequence[Row], title: str) -> str:
-    parts = [
-        f"<h1>{_text(title)}</h1>",
-        *(_results(relabelled(rows)) if rows else ["<p>The store holds no cells.</p>"]),
-    ]
+    parts = _each("h1", [title]) + (_results(relabelled(rows)) if rows else ["<p>The store holds no cells.</p>"])
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
@@ -48,9 +45,9 @@ def _results(rows: Sequence[Row]) -> list[str]:
         "<h2>Figures</h2>",
         *map(_figure, charts(rows)),
         "<h2>Guarantees</h2><ul>",
-        *_each("li", list(dict.fromkeys(guarantees))),
+        *_each("li", dict.fromkeys(guarantees)),
         "</ul><h2>Where the trials ran</h2><ul>",
-        *_each("li", list(dict.fromkeys(origins))),
+        *_each("li", dict.fromkeys(origins)),
         "</ul>",
     ]
 
@@ -71,7 +68,7 @@ def _text(text: str) -> str:
     return html.escape(printable(text))
 
 
-def _each(tag: str, texts: Sequence[str]) -> list[str]:
+def _each(tag: str, texts: Iterable[str]) -> list[str]:
     return [f"<{tag}>{_text(text)}</{tag}>" for text in texts]
 
 

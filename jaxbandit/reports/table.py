@@ -68,10 +68,8 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
 
 def shared_settings(cells: Sequence[Cell]) -> str:
     """What all cells have in common, which the tables leave out."""
-    varying = _varying(cells)
-    return "; ".join(
-        f"{name} {text(cells[0])}" for name, text in _NAMING.items() if name not in varying and text(cells[0])
-    )
+    varying, first = _varying(cells), cells[0]
+    return "; ".join(f"{name} {text(first)}" for name, text in _NAMING.items() if name not in varying and text(first))
 
 
 def summary(rows: Sequence[Row]) -> list[str]:

@@ -111,6 +111,7 @@ class Tally:
         )
 
     def __add__(self, other: "Tally") -> "Tally":
+        mine, theirs = self.weighted, other.weighted
         return Tally(
             trials=self.trials + other.trials,
             errors=self.errors + other.errors,
@@ -122,9 +123,7 @@ class Tally:
             arm_pulls=tuple(a + b for a, b in zip_longest(self.arm_pulls, other.arm_pulls, fillvalue=0)),
             histogram=dict(Counter(self.histogram) + Counter(other.histogram)),
             censored_evidence=_extremes(self.censored_evidence + other.censored_evidence),
-            weighted=self.weighted + other.weighted
-            if self.weighted and other.weighted
-            else self.weighted or other.weighted,
+            weighted=mine + theirs if mine and theirs else mine or theirs,
         )
 
     @property

@@ -73,11 +73,10 @@ def connect(path: Path, create: bool) -> Iterator[sqlite3.Connection]:
     if not create and not path.exists():
         raise StoreError(f"there is no store {path}: `sweep FILE.toml --store {path}` makes one")
     _check_locks(path)
+    # Even a reader asks to write, so that it can roll back what a killed sweep left half done.
+    address = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
     with explained(path):
-        # Even a reader asks to write, so that it can roll back what a killed sweep left half done.
-        connection = sqlite3.connect(
-            f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}", _BUSY_SECONDS, uri=True
-        )
+        connection = sqlite3.connect(address, _BUSY_SECONDS, uri=True)
     connection.text_factory = bytes.decode
     with closing(connection):
         with explained(path):

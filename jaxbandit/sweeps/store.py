@@ -134,9 +134,7 @@ def _is_sound(cell: Cell, blocks: dict[Span, StoredBlock]) -> bool:
         and premises.keys() >= _PREMISES
         and all(Bound(**bound).name for bound in premises["bounds"])
         and cell.labels.keys() >= {"algorithm", "instance"}
-        and all(
-            span == block.span and block.origin["device"] and _adds_up(block.tally) for span, block in blocks.items()
-        )
+        and all(span == each.span and each.origin["device"] and _adds_up(each.tally) for span, each in blocks.items())
     )
 
 

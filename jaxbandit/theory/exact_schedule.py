@@ -48,8 +48,7 @@ def _drop_after_set(below: Shortfall, survivors: int, size: int, arms: int, keep
     # Both factors are smooth on the scale of a deviation, so a sum in steps of half of one is as good as the full sum.
     overlaps = np.arange(max(least, mean - reach), min(most, mean + reach) + 1, max(1, int(deviation / 2)))
     # The hypergeometric law is that of two binomials, given their total.
-    weights = scipy.stats.binom.pmf(overlaps, survivors, share) * scipy.stats.binom.pmf(
-        size - overlaps, arms - survivors, share
-    )
+    pmf = scipy.stats.binom.pmf
+    weights = pmf(overlaps, survivors, share) * pmf(size - overlaps, arms - survivors, share)
     chances = [drop_chance(below, survivors + size - overlap + beside, keep) for overlap in overlaps.tolist()]
     return float(weights / weights.sum() @ chances)

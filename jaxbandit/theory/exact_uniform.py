@@ -89,10 +89,8 @@ class _Running:
     def stop(self, threshold: float, epsilon: float) -> list[float]:
         """Takes out the trials that stop now, and gives the chance of each answer."""
         first, second = self.sums
-        passing = (
-            first[:, None] >= self._edge(0, threshold, epsilon),
-            second >= self._edge(1, threshold, epsilon)[:, None],
-        )
+        edges = [self._edge(arm, threshold, epsilon) for arm in (0, 1)]
+        passing = first[:, None] >= edges[0], second >= edges[1][:, None]
         # Where the means are tied, each arm is the leader half of the time.
         level, remainder = np.divmod(first * self.counts[1], self.counts[0])
         rows = np.flatnonzero((remainder == 0) & (level >= second[0]) & (level <= second[-1]))
@@ -119,10 +117,8 @@ class _Running:
         edge = np.interp(others, *self._last_edges[arm]).astype(np.int64)
         while True:
             sums = np.stack([edge - 1, edge])
-            strong = (
-                evidence(sums.clip(0, count) / count, count, others / other_count, other_count, epsilon) > threshold
-            )
-            passes = (sums > count) | (strong & (sums * other_count >= others * count))
+            reached = evidence(sums.clip(0, count) / count, count, others / other_count, other_count, epsilon)
+            passes = (sums > count) | ((reached > threshold) & (sums * other_count >= others * count))
             move = np.where(passes[1], -passes[0].astype(np.int64), 1)
             if not move.any():
                 self._last_edges[arm] = others, edge

@@ -186,8 +186,7 @@ class GpuMemory:
 
     def launch(self, lanes: int) -> None:
         assert lanes > 0 and lanes % BLOCK == 0
-        arguments = (c_void_p * len(self._dtypes))(
-            *(ctypes.addressof(self._held[name].address) for name in self._dtypes)
-        )
+        places = [ctypes.addressof(self._held[name].address) for name in self._dtypes]
+        arguments = (c_void_p * len(places))(*places)
         shape = (lanes // BLOCK, 1, 1, BLOCK, 1, 1)
         self._card.run("cuLaunchKernel", self._kernel.function, *shape, 0, _STREAM_PER_THREAD, arguments, None)

@@ -132,9 +132,8 @@ class _Emitter:
             assert buffer.content
             name = self._buffers[buffer] = self.code.fresh("@table")
             content = "".join(f"\\{byte:02X}" for byte in buffer.content)
-            self.code.declarations[f'{name} = private constant [{len(buffer.content)} x i8] c"{content}", align 8'] = (
-                None
-            )
+            table = f'{name} = private constant [{len(buffer.content)} x i8] c"{content}", align 8'
+            self.code.declarations[table] = None
         element = scalar_type(_in_memory(buffer.dtype))
         return self.code.add(f"getelementptr {element}, ptr {self._buffers[buffer]}, {index}")
 
@@ -204,9 +203,8 @@ class _Emitter:
         total, running = wanted.name, wanted
         for shift in (1 << power for power in range(max(0, width - 1).bit_length())):
             sources = ", ".join(f"i32 {lane - shift if lane >= shift else width}" for lane in range(width))
-            moved = code.add(
-                f"shufflevector {code.typed(running)}, {code.type(I32)} zeroinitializer, {code.type(I32)} <{sources}>"
-            )
+            vector = code.type(I32)
+            moved = code.add(f"shufflevector {code.typed(running)}, {vector} zeroinitializer, {vector} <{sources}>")
             running = code.operation("add", I32, [running, Register(moved, I32)])
         if width:
             total = code.add(f"extractelement {code.typed(running)}, i32 {width - 1}")

@@ -95,9 +95,8 @@ class Instructions:
             return Register(scalar, dtype)
         vector = self.type(dtype)
         first = self.add(f"insertelement {vector} poison, {scalar_type(dtype)} {scalar}, i32 0")
-        return Register(
-            self.add(f"shufflevector {vector} {first}, {vector} poison, {self.type(I32)} zeroinitializer"), dtype
-        )
+        shuffled = self.add(f"shufflevector {vector} {first}, {vector} poison, {self.type(I32)} zeroinitializer")
+        return Register(shuffled, dtype)
 
     def operation(self, op: str, dtype: np.dtype, operands: Sequence[Register]) -> Register:
         first = operands[0]

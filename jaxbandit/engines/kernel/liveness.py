@@ -30,9 +30,8 @@ class Liveness:
     @property
     def sizes(self) -> Counter[Scope]:
         """About the number of instructions in each scope."""
-        return Counter(
-            each.scope for each in self.live if each.op not in ("constant", "copy", "state", "result", "view")
-        )
+        free = "constant", "copy", "state", "result", "view"
+        return Counter(each.scope for each in self.live if each.op not in free)
 
     def _survey(self, scope: Scope) -> None:
         for statement in scope.steps:

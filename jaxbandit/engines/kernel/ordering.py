@@ -17,7 +17,7 @@ def sort(columns: Sequence[Sequence[Value]], keys: int) -> list[list[Value]]:
 def top(values: Sequence[Value], count: int) -> list[list[Value]]:
     """The `count` greatest, falling, and their places."""
     falling = [~total_order(value) for value in values]
-    return [column[:count] for column in _sorted_by([falling], [values, _places(values, I32)])]
+    return [column[:count] for column in _sorted_by([falling], [values, _places(values)])]
 
 
 def place_of_extreme(values: Sequence[Value], dtype: np.dtype, greatest: bool) -> Value:
@@ -27,20 +27,20 @@ def place_of_extreme(values: Sequence[Value], dtype: np.dtype, greatest: bool) -
         stays = (first[0] >= second[0] if greatest else first[0] <= second[0]) | is_nan(first[0])
         return where(stays, first[0], second[0]), where(stays, first[1], second[1])
 
-    return fold(better, list(zip(values, _places(values, I32), strict=True)))[1].cast(dtype)
+    return fold(better, list(zip(values, _places(values), strict=True)))[1].cast(dtype)
 
 
 def _canonical(value: Value) -> Value:
     return where(is_nan(value), np.nan, where(value.eq(0), 0, value)) if value.is_float else value
 
 
-def _places(values: Sequence[Value], dtype: np.dtype) -> list[Value]:
-    return [value.graph.constant(place, dtype) for place, value in enumerate(values)]
+def _places(values: Sequence[Value]) -> list[Value]:
+    return [value.graph.constant(place, I32) for place, value in enumerate(values)]
 
 
 def _sorted_by(orders: Sequence[Sequence[Value]], columns: Sequence[Sequence[Value]]) -> list[list[Value]]:
     # The place is the last key, which makes the network stable.
-    records = [list(record) for record in zip(*orders, _places(columns[0], I32), *columns, strict=True)]
+    records = [list(record) for record in zip(*orders, _places(columns[0]), *columns, strict=True)]
     keys = len(orders) + 1
     for low, high in _comparators(len(records)):
         first, second = records[low], records[high]

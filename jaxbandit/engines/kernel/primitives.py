@@ -57,16 +57,17 @@ def _log_add_exp(x: Value, y: Value) -> Value:
 
 _ON_SCALARS: dict[str, Callable[..., Value]] = {
     **{name: getattr(operator, name) for name in ("sub", "neg", "abs", "xor", "lt", "le", "gt", "ge")},
-    **{name: getattr(a, name) for name in ("add", "clamp", "sign", "shift_left")},
+    **{name: getattr(a, name) for name in ("add", "clamp", "sign")},
+    **{name: getattr(a, name) for name in ("shift_left", "shift_right_arithmetic", "shift_right_logical")},
     **{name: getattr(special, name) for name in ("erf", "erfc", "erf_inv", "lgamma")},
-    **{name: getattr(elementary, name) for name in ("sqrt", "cbrt", "log", "log1p", "exp", "expm1", "logistic")},
-    **{name: getattr(elementary, name) for name in ("sin", "cos", "tan", "asin", "acos", "atan", "atan2")},
+    **{name: getattr(elementary, name) for name in ("sqrt", "cbrt", "log", "log2", "log1p", "exp", "expm1")},
+    **{name: getattr(elementary, name) for name in ("sin", "cos", "tan", "sinpi", "cospi", "asin", "acos", "atan")},
     **{name: getattr(elementary, name) for name in ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")},
+    **{name: getattr(elementary, name) for name in ("atan2", "logistic")},
     "add_any": a.add,
     "and": operator.and_,
     "ceil": _unary("ceil"),
     "clz": _unary("ctlz"),
-    "cospi": elementary.cospi,
     "div": a.divide,
     "eq": Value.eq,
     "eq_to": lambda x, y: a.total_order(x).eq(a.total_order(y)),
@@ -77,7 +78,6 @@ _ON_SCALARS: dict[str, Callable[..., Value]] = {
     "is_finite": lambda x: abs(x) < np.inf,
     "le_to": lambda x, y: a.total_order(x) <= a.total_order(y),
     "lt_to": lambda x, y: a.total_order(x) < a.total_order(y),
-    "log2": elementary.log2,
     "max": a.maximum,
     "min": a.minimum,
     "ne": Value.ne,
@@ -90,9 +90,6 @@ _ON_SCALARS: dict[str, Callable[..., Value]] = {
     "pow": lambda x, y: elementary.power(x, y.cast(x.dtype)),
     "rem": a.remainder,
     "rsqrt": lambda x: 1 / elementary.sqrt(x),
-    "shift_right_arithmetic": a.shift_right_arithmetic,
-    "shift_right_logical": a.shift_right_logical,
-    "sinpi": elementary.sinpi,
     "square": lambda x: x * x,
 }
 
@@ -241,9 +238,7 @@ RULES: dict[str, Rule] = {
     "iota": lambda site: constants(site.walker.graph, np.indices(site.shape)[site["dimension"]], site.dtype),
     "mul": lambda site, x, y: each(lambda p, q: a.multiply(p.cast(site.dtype), q.cast(site.dtype)), x, y),
     "pad": _pad,
-    "reshape": lambda site, x: (x if site["dimensions"] is None else x.transpose(site["dimensions"])).reshape(
-        site.shape
-    ),
+    "reshape": lambda site, x: x.transpose(site["dimensions"] or range(x.ndim)).reshape(site.shape),
     "rev": lambda site, x: np.flip(x, site["dimensions"]),
     "round": _round,
     "select_n": partial(_elementwise, _select),

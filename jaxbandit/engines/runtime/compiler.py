@@ -47,9 +47,8 @@ class _CpuProgram:
 
     def on(self, device: Any) -> Any:
         if device.client not in self._copies:
-            self._copies[device.client] = deserialize_and_load(
-                self._code, self._trees[0], self._trees[1], backend=device.client, execution_devices=[device]
-            )
+            copy = deserialize_and_load(self._code, *self._trees, backend=device.client, execution_devices=[device])
+            self._copies[device.client] = copy
         return self._copies[device.client]
 
 

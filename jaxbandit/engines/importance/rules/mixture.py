@@ -67,11 +67,9 @@ class Mixture:
     def padded(self, components: int) -> "Mixture":
         """With more components, which are never drawn."""
         spare = (0, components - len(self.shares))
-        means, raised_means = (
-            np.pad(each, [spare, (0, 0), (0, 0)], "edge") for each in (self.means, self.raised_means)
-        )
+        means, raised = (np.pad(each, [spare, (0, 0), (0, 0)], "edge") for each in (self.means, self.raised_means))
         shares, rival_chances = (np.pad(each, [spare, (0, 0)]) for each in (self.shares, self.rival_chances))
-        return Mixture(self.family, self.truth, means, raised_means, shares, rival_chances)
+        return Mixture(self.family, self.truth, means, raised, shares, rival_chances)
 
     def log_ratio(self, samples: Samples) -> Floats:
         """[trials]: the log of the mixture's likelihood over the true one."""
@@ -122,14 +120,8 @@ class Mixture:
             for table in (self.means, self.raised_means)
         )
         with np.errstate(divide="ignore"):
-            parts = (
-                losing,
-                winning - losing,
-                np.log(self.shares),
-                np.log(self.rival_chances),
-                np.log1p(-self.rival_chances),
-            )
-        return tuple(np.ascontiguousarray(np.moveaxis(part, 0, -1)) for part in parts)
+            logs = np.log(self.shares), np.log(self.rival_chances), np.log1p(-self.rival_chances)
+        return tuple(np.ascontiguousarray(np.moveaxis(part, 0, -1)) for part in (losing, winning - losing, *logs))
 
 
 def _exp(logs: Floats) -> Floats:

@@ -57,10 +57,9 @@ class Fitter:
     def fit(self, drawn: Mixture, samples: Samples, weights: Floats, size: int) -> Mixture:
         """Expectation-maximisation, from a component for each of `size` samples that are picked evenly by weight."""
         picked = np.searchsorted(np.cumsum(weights), (np.arange(size) + 0.5) / size * weights.sum())
-        origins = (
-            each.sum(axis=2, keepdims=True) * np.eye(size)[:, None] for each in drawn.origins(samples.of(picked))
-        )
-        mixture = self._maximise(samples.of(picked), np.full(size, 1 / size), *origins)
+        seeds = samples.of(picked)
+        origins = (each.sum(axis=2, keepdims=True) * np.eye(size)[:, None] for each in drawn.origins(seeds))
+        mixture = self._maximise(seeds, np.full(size, 1 / size), *origins)
         for _ in range(_ITERATIONS):
             mixture = self._maximise(samples, weights, *mixture.origins(samples))
         # The variance is least when a rare way to err gets more than its share of the trials.

@@ -41,16 +41,12 @@ class TiltedJob(SequentialJob):
 
     @classmethod
     def of(cls, job: SequentialJob, proposal: Proposal | None, **more: Any) -> Any:
-        return cls(
-            job.program, job.inputs._replace(proposal=proposal), job.limits, job.seed, job.wanted_backend, **more
-        )
+        inputs = job.inputs._replace(proposal=proposal)
+        return cls(job.program, inputs, job.limits, job.seed, job.wanted_backend, **more)
 
     def gather(self, trials: range, workers: Sequence[Any], compiler: Compiler, width: int | None) -> TiltedBlock:
         """All of a few trials, as one block."""
         blocks: Any = [page[0] for page in stream(self, trials.start, trials.stop, workers, compiler, width)]
-        columns: dict[str, Any] = {
-            name: np.concatenate([getattr(block, name) for block in blocks])
-            for name in ("wrong", "censored", "pulls", "components")
-        }
-        samples = Samples.joined([block.samples for block in blocks])
-        return TiltedBlock(trials.start, samples=samples, **columns)
+        names = "wrong", "censored", "pulls", "components"
+        columns: dict[str, Any] = {name: np.concatenate([getattr(block, name) for block in blocks]) for name in names}
+        return TiltedBlock(trials.start, samples=Samples.joined([block.samples for block in blocks]), **columns)

@@ -30,19 +30,16 @@ def upsets(job: TiltedJob, size: int, phases: int) -> Mixture:
     *_, to_even, from_even = family.geometry
     even = to_even(truth)
     places = scipy.stats.qmc.Halton(5, scramble=False).random(size + 1)[1:]
-    if job.budget is None:
-        guesses = [_upset_by_a_lead(job, even, index, place) for index, place in enumerate(places)]
-    else:
-        guesses = [_upset_by_a_hair(job, even, index, place) for index, place in enumerate(places)]
+    upset = _upset_by_a_lead if job.budget is None else _upset_by_a_hair
+    guesses = [upset(job, even, index, place) for index, place in enumerate(places)]
     means, levels, spreads, rival_chances = (np.array(column) for column in zip(*guesses, strict=True))
 
     tilted = np.tile(can_tilt(family, truth), (size, phases, 1))
     if job.budget is not None:
         # A rule that starts afresh in each round needs bad luck in only one.
         tilted[1::2] &= np.arange(phases)[:, None] == (places[1::2, 4, None, None] * phases).astype(int)
-    losing, winning = (
-        np.where(tilted, from_even(table)[:, None], truth) for table in (means, np.maximum(even, levels[:, None]))
-    )
+    raised = np.maximum(even, levels[:, None])
+    losing, winning = (np.where(tilted, from_even(table)[:, None], truth) for table in (means, raised))
     # The nearest arms are the likeliest to win, but a short run of luck can carry any.
     chances = np.where(job.good, 0, (np.abs(levels[:, None] - even) / spreads[:, None] + 1) ** -4.0)
     return Mixture(family, truth, losing, winning, chances / chances.sum(axis=1, keepdims=True) / size, rival_chances)

@@ -68,9 +68,8 @@ class Cells(NamedTuple):
         run = np.searchsorted(starts, np.arange(self.inside.shape[1]), side="right") - 1
         lows, highs = np.array([self.below, self.above + self.inside]), np.array([self.below + self.inside, self.above])
         first, last = starts[run], np.append(starts[1:], len(run))[run] - 1
-        return _mass_between(lows[..., first], lows) + self.inside / 2, _mass_between(
-            highs, highs[..., last]
-        ) + self.inside / 2
+        half = self.inside / 2
+        return _mass_between(lows[..., first], lows) + half, _mass_between(highs, highs[..., last]) + half
 
     def mixed(self, shares: HostArray) -> "Cells":
         """With a new kind for each row of `shares`."""

@@ -49,9 +49,8 @@ def sparing_factors(masses: HostArray, risks: HostArray, starts: HostArray) -> H
     true, tilted = (np.add.reduceat(part, starts, axis=-1) for part in (masses, masses * risks))
     factors = np.ones_like(tilted)
     for low, edge in _merges(len(starts)):
-        factors[..., edge] = _ratio(
-            _ratio(tilted[..., edge], true[..., edge]), _ratio(tilted[..., low], true[..., low])
-        )
+        above, below = (_ratio(tilted[..., side], true[..., side]) for side in (edge, low))
+        factors[..., edge] = _ratio(above, below)
         for part in (true, tilted):
             part[..., low] += part[..., edge]
     return factors

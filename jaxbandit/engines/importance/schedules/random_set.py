@@ -69,9 +69,8 @@ class RandomSetModel:
             for after, then in enumerate(counts):
                 back = [new - old for new, old in zip(then, present, strict=True)]
                 if min(back, default=0) >= 0:
-                    orders = math.perm(self.size, sum(back)) * math.perm(
-                        self.arms - self.size, sum(dropped) - sum(back)
-                    )
+                    inside, outside = sum(back), sum(dropped) - sum(back)
+                    orders = math.perm(self.size, inside) * math.perm(self.arms - self.size, outside)
                     choices = math.prod(map(math.comb, dropped, back))
                     chances[before, after] = choices * orders / math.perm(self.arms, sum(dropped))
         return chances
@@ -84,10 +83,8 @@ class RandomSetModel:
         dropped = max(0, self.arms - self.survivors - (int(self.states.counts[-1].sum()) - present))
         drawn, arms = self.size - returned, dropped + self.survivors
         left_out = max(0, arms - drawn)
-        table = np.array(
-            [dropped * drawn, self.survivors * left_out, dropped * left_out, self.survivors * drawn], float
-        )
-        table /= arms
+        products = [dropped * drawn, self.survivors * left_out, dropped * left_out, self.survivors * drawn]
+        table = np.array(products, float) / arms
         back = self.rejoined - returned
         counts = np.array([back, self.survivors - drawn + back, dropped - back, drawn - back], float)
         costs = deviance(counts, table[:, None], counts - table[:, None]) + np.log1p(2 * np.pi * np.abs(counts)) / 2

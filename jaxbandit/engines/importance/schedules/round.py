@@ -76,14 +76,8 @@ class RoundModel:
         errs = np.array([~falls, falls]) * chance * later[:, None]
         counts = np.maximum(np.concatenate([present, self.bands.counts(crowd)]), 1)[:, None]
         another_last = np.maximum(last[:, None] - np.minimum(kept, 1) * hazards, 0)
-        as_last, ahead, behind = (
-            np.einsum("wsc,skc->wkc", errs, part / counts) / side
-            for part, side in (
-                (kept, self.over),
-                (kept * another_last, self.over),
-                (dropped * last[:, None], self.under),
-            )
-        )
+        parts = (kept, self.over), (kept * another_last, self.over), (dropped * last[:, None], self.under)
+        as_last, ahead, behind = (np.einsum("wsc,skc->wkc", errs, part / counts) / side for part, side in parts)
         return Risks((errs * last).sum(axis=1), as_last, ahead, behind)
 
 

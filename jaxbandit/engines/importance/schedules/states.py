@@ -30,9 +30,8 @@ class States(NamedTuple):
         _check_size(counts[:good_levels].tolist(), rounds)
         # After a single round, a good survivor settles the matter, so no state needs to count them.
         sizes = [count + 1 if rounds > 1 else 1 for count in counts[:good_levels].tolist()]
-        spare = min(
-            _STATES_FOR_BAD_LEVELS, MAX_STATES_OF_ALL_ROUNDS // max(rounds, 1), MAX_GOOD_LEVELS // max(good_levels, 1)
-        )
+        affordable = MAX_STATES_OF_ALL_ROUNDS // max(rounds, 1)
+        spare = min(_STATES_FOR_BAD_LEVELS, affordable, MAX_GOOD_LEVELS // max(good_levels, 1))
         for count in counts[good_levels:-1].tolist():
             if math.prod(sizes) * (count + 1) > spare:
                 break

@@ -15,14 +15,9 @@ from jaxbandit.core.schedule import Plan
 from jaxbandit.engines.elimination.ranking import Levels
 from jaxbandit.engines.elimination.tilt import AIMS, CELLS, DROP_BELOW, SPARE, Tilt
 from jaxbandit.engines.elimination.tilt_rejoining import RejoiningTilt
+from jaxbandit.engines.importance.schedules import factors
 from jaxbandit.engines.importance.schedules.cells import TINY, Cells, Edges, Pool, cell_edges, cutoff_marks
 from jaxbandit.engines.importance.schedules.crowd import Bands, usual_survival
-from jaxbandit.engines.importance.schedules.factors import (
-    dropping_factors,
-    relative_risks,
-    sparing_factors,
-    telling_starts,
-)
 from jaxbandit.engines.importance.schedules.random_set import Moves, RandomSetModel
 from jaxbandit.engines.importance.schedules.round import Risks, RoundModel
 from jaxbandit.engines.importance.schedules.states import MAX_STATES, States
@@ -136,20 +131,20 @@ def _contests(plan: Plan, family: Any, levels: Levels, good_levels: int, states:
 
 def _set_round(tilt: Tilt, number: int, contest: _Contest, cells: Cells, counts: HostArray, risks: Risks) -> None:
     """Fills in one round from the risks, whose second axis is the state. Each kind has up to `counts` arms."""
-    by_aim, by_cell = risks.cutoffs.sum(axis=-1), relative_risks(cells.inside, risks.by_cell, counts)
+    by_aim, by_cell = risks.cutoffs.sum(axis=-1), factors.relative_risks(cells.inside, risks.by_cell, counts)
     arms = (by_aim / np.maximum(by_aim.sum(axis=0), TINY))[..., None] * counts
-    starts = telling_starts(cells.inside, by_cell, arms)
+    starts = factors.telling_starts(cells.inside, by_cell, arms)
     edges, used = Edges(*(part[starts[1:] - 1] for part in contest.edges)), len(starts)
     tilt.cells[number], tilt.edges[number, 1:used] = used, contest.scores.thresholds(edges.scores)
     if tilt.lots is not None:
         tilt.lots[:, number, 1:used] = edges.shares
-    factors, log_odds = dropping_factors(cells, Risks(*(part[1] for part in risks)), starts)
+    dropping, log_odds = factors.dropping_factors(cells, Risks(*(part[1] for part in risks)), starts)
     # Steering arms that have no part in the error would only add noise.
-    factors = np.where((by_cell[1] == 1).all(axis=-1, keepdims=True), 1, factors)
+    dropping = np.where((by_cell[1] == 1).all(axis=-1, keepdims=True), 1, dropping)
     log_odds[:, 0] = np.log(by_aim[1] + TINY) - np.log(by_aim[0] + TINY)
     rows = slice(tilt.first_rows[number], tilt.first_rows[number] + arms[0].size)
-    tilt.factors[SPARE, rows, :used] = sparing_factors(cells.inside, by_cell[0], starts).reshape(-1, used)
-    tilt.factors[DROP_BELOW:, rows, :used] = factors.reshape(2, -1, used)
+    tilt.factors[SPARE, rows, :used] = factors.sparing_factors(cells.inside, by_cell[0], starts).reshape(-1, used)
+    tilt.factors[DROP_BELOW:, rows, :used] = dropping.reshape(2, -1, used)
     tilt.log_odds[rows, :used] = np.repeat(log_odds, len(counts), axis=0)
 
 
