@@ -87,7 +87,8 @@ def weights(
         return
     record = {"weights": solved.weights.tolist(), "characteristic_time": solved.characteristic_time}
     record |= {"labels": list(bandit.labels)} if bandit.labels else {}
-    for extra in [{"delta": each, "lower_bound": solved.lower_bound(each).pulls} for each in deltas] or [{}]:
+    bounds = [(each, solved.lower_bound(each)) for each in deltas]
+    for extra in [{"delta": each, "lower_bound": bound and bound.pulls} for each, bound in bounds] or [{}]:
         print_json(record | extra)
 
 

@@ -27,6 +27,7 @@ from jaxbandit.theory.sequential_bounds import OptimalWeights
 from jaxbandit.values import format_count
 
 _VERDICT_STYLES = {"holds": "bold green", "plausible": "bold yellow", "violated": "bold red"}
+_NO_BOUND = "no lower bound: that takes rewards that are just as assumed, and no cheaper right answer"
 _SHOWN_ARMS = 8
 _SHOWN_RUNS = 50
 
@@ -140,7 +141,8 @@ def print_weights(bandit: Bandit, solved: OptimalWeights, deltas: Sequence[float
     facts = [("T*", f"{solved.characteristic_time:.7g}")]
     for delta in deltas:
         bound = solved.lower_bound(delta)
-        facts.append((f"δ = {delta:g}", f"lower bound {bound.name} = {_amount(bound.pulls)} pulls"))
+        text = f"lower bound {bound.name} = {_amount(bound.pulls)} pulls" if bound else _NO_BOUND
+        facts.append((f"δ = {delta:g}", text))
     console = _console()
     console.print(_table(("arm", "mean", "w*"), rows))
     console.print(_facts(facts))

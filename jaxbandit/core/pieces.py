@@ -26,7 +26,7 @@ class Costs:
     least: Array
     leaders: Array
     challengers: Array
-    """With `leaders`, the arm of each piece that must rise, and the one that must fall. They can be the same."""
+    """To reach a piece, its leader must fall and its challenger must rise. Both can be one arm that must move."""
     slopes: Callable[[Array], Array]
     """From an amount of each piece [pieces] to the gradient of Σ amount·cost in the weights [arms]. By the envelope
     theorem, one piece's gradient is the divergence of each arm at the piece's closest bandit."""
@@ -72,7 +72,7 @@ class Beats(Pieces):
         by = None if self.by is None else jnp.asarray(self.by, means.dtype)
         is_met = means[winner] >= (means[loser] if by is None else means[loser] + by)
         moved = model.meet(statistics, loser, winner, weights[winner] / weights[loser], by)
-        fall, rise = (jnp.where(is_met | ~jnp.asarray(self.where, bool), 0, each) for each in moved)
+        fall, rise = (jnp.where(is_met | ~_mask(self.where), 0, each) for each in moved)
         return _costs(lambda w: w[loser] * fall + w[winner] * rise, weights, loser, winner, self.where)
 
     def differ_from(self, earlier: Self) -> Array:
@@ -97,7 +97,7 @@ class Within(Pieces):
 
     def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
         arms, low, high = self._rows()
-        nearest, counted = jnp.clip(statistics.means[arms], low, high), jnp.asarray(self.where, bool)
+        nearest, counted = jnp.clip(statistics.means[arms], low, high), _mask(self.where) & jnp.all(low <= high, axis=1)
         is_moved = (nearest != statistics.means[arms]) & counted[..., None]
         moves = jnp.where(is_moved, model.divergence(statistics, arms, nearest), 0).astype(weights.dtype)
         furthest = jnp.take_along_axis(arms, jnp.argmax(moves, axis=1, keepdims=True), axis=1)[:, 0]
@@ -109,6 +109,8 @@ class Within(Pieces):
 
     def _rows(self) -> list[Array]:
         fields = jnp.broadcast_arrays(*map(jnp.asarray, (self.arm, self.low, self.high)))
+        if fields[0].ndim > 2 or jnp.ndim(self.where) > 1:
+            raise TypeError("Within takes arms with at most two axes, and `where` with one entry for each row")
         return [field if field.ndim == 2 else field.reshape(-1, 1) for field in fields]
 
 
@@ -134,6 +136,12 @@ class Joined(Pieces):
 
     def differ_from(self, earlier: Self) -> Array:
         return jnp.concatenate([now.differ_from(then) for now, then in zip(self.parts, earlier.parts, strict=True)])
+
+
+def _mask(where: Any) -> Array:
+    if (mask := jnp.asarray(where)).dtype != bool:
+        raise TypeError(f"a piece's `where` must be boolean, not {mask.dtype}: ~ does not negate a 0 or a 1")
+    return mask
 
 
 def _costs(cost: Callable[[Array], Array], weights: Array, leader: Array, challenger: Array, where: Any) -> Costs:

@@ -45,6 +45,11 @@ class Question(Part):
     def highest(self) -> Highest:
         return Highest()
 
+    @property
+    def caveat(self) -> str | None:
+        """What qualifies the lower bound. None if there is none, since another right answer may be cheaper to prove."""
+        return " (by the question's pieces)" if type(self).is_right is Question.is_right else None
+
     def truth(self, bandit: "Bandit") -> Any:
         """What `is_right` is given for the means."""
         return bandit.means

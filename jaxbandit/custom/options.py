@@ -81,7 +81,10 @@ def _convert(key: str, value: Any, inner: Options, annotation: Any, files: UserF
         return values.count(key, value, least=-(10**300), most=10**300)
     if float in accepted:
         return values.number(key, value)
-    if np.ndarray in accepted or jax.Array in accepted:
+    is_array = np.ndarray in accepted or jax.Array in accepted
+    if (is_array or typing.get_origin(annotation) in (list, tuple)) and isinstance(value, int | float):
+        raise InputError(f"{key} takes several numbers, and a sweep gives each of a list a cell: write it as [[1, 2]]")
+    if is_array:
         return np.array([values.number(key, each) for each in str(value).split(",")])
     return value if str in accepted or Any in accepted else _validated(key, value, annotation)
 

@@ -16,6 +16,7 @@ class OneParameter(Model):
     family: Family
 
     name = property(lambda self: self.family.name)
+    label = property(lambda self: self.family.label)
     options = property(lambda self: self.family.options)
     lowest = property(lambda self: self.family.lowest)
     highest = property(lambda self: self.family.highest)

@@ -27,6 +27,10 @@ class TopArms(Question):
     def highest(self) -> Highest:
         return Highest(self.top, self.epsilon)
 
+    @property
+    def caveat(self) -> str | None:
+        return "" if self.epsilon is None else " (asymptotic)" if self.top == 1 else None
+
     def answer(self, means: Array) -> Array:
         return jnp.argsort(jnp.argsort(-means)) < self.top
 

@@ -1,4 +1,4 @@
-"""Tells apart the cells that have one label but did not run the same algorithm."""
+"""Tells apart the cells that have one label but did not run the same code."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from typing import Any
 
 from jaxbandit.custom.description import option_text
 from jaxbandit.reports.rows import Row
+from jaxbandit.reports.table import part_of
 from jaxbandit.sweeps.records import Cell
 
 _DIGEST_DIGITS = 8
@@ -18,7 +19,19 @@ def relabelled(rows: Sequence[Row]) -> list[Row]:
 
 def told_apart(cells: Sequence[Cell]) -> list[Cell]:
     """The cells, with whatever differs under one label added to that label."""
-    return _by_proposal(_by_traits(cells))
+    return _by_proposal(_by_traits(_by_versions(cells)))
+
+
+def _by_versions(cells: Sequence[Cell]) -> Sequence[Cell]:
+    """A user's rewards, question or model is named with its version, where a store holds several of one."""
+    for key in ("family", "question", "assume"):
+        names = [(part_of(key, cell), cell.labels.get(f"{key} source", "")) for cell in cells]
+        versions = Counter(name for name, _ in set(names))
+        cells = [
+            replace(cell, labels={**cell.labels, key: source}) if source and versions[name] > 1 else cell
+            for cell, (name, source) in zip(cells, names, strict=True)
+        ]
+    return cells
 
 
 def _by_traits(cells: Sequence[Cell]) -> list[Cell]:

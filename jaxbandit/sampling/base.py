@@ -53,7 +53,7 @@ class SamplingRule(ThresholdRule):
 
     def step(self, state: Any, view: View, level: Array) -> tuple[Test, Choice]:
         test, choice = self.stop(view, level), self.select(state, view)
-        if view.budget is None:
+        if view.budget is None or not isinstance(choice, Choice):
             return test, choice
         ends = self._tested(view, level)[1].stop | (choice.ready & (choice.size > view.budget - view.pulls))
         return test._replace(stop=test.stop | ends) if self.takes_budget else spent(ends, test.answer, view), choice

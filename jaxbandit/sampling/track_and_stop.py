@@ -10,6 +10,7 @@ from jaxbandit.core.view import View
 from jaxbandit.custom.part import option
 from jaxbandit.errors import unknown_name
 from jaxbandit.sampling.base import SamplingRule
+from jaxbandit.sampling.tracking import is_any_starved
 from jaxbandit.theory.ascent import Place, climb
 from jaxbandit.theory.weights import refine_ratios
 
@@ -53,7 +54,7 @@ class TrackAndStop(SamplingRule):
         ready = tied | settled | (state.iterations >= _MAX_ITERATIONS)
 
         if state.targets is None:
-            starved = jnp.min(counts) <= jnp.sqrt(pulls) - view.arms / 2
+            starved = is_any_starved(view)
             lag = jnp.where(starved, 0, pulls * weights) - counts
             ready, targets = ready | starved, None
         else:
@@ -89,8 +90,10 @@ def _ascent_step(view: View, before: Place) -> _Refined:
     costs = view.costs(before.weights)
     place, ceiling = climb(before, costs, _SMALLEST_WEIGHT)
     leader, challenger = costs.pair(view.argmin(costs.total))
-    tied_arm = jnp.where(view.counts[leader] < view.counts[challenger], leader, challenger)
-    return _Refined(place, place.weights, costs.least >= (1 - _SETTLED_GAP) * ceiling, costs.least <= 0, tied_arm)
+    # Means can stay inside a piece for good, so its arm gets the weight, and forced exploration still comes first.
+    inside, its_arm = costs.least <= 0, jnp.where(view.counts[leader] < view.counts[challenger], leader, challenger)
+    weights = jnp.where(inside, view.mask(its_arm), place.weights)
+    return _Refined(place, weights, inside | (costs.least >= (1 - _SETTLED_GAP) * ceiling), jnp.bool(False), its_arm)
 
 
 def _raise_to(weights: Array, floor: Array) -> Array:

@@ -16,8 +16,12 @@ def furthest_behind(view: View, targets: Array) -> Array:
     return view.argmax((targets - view.counts).astype(jnp.float32) / view.counts.astype(jnp.float32))
 
 
+def is_any_starved(view: View) -> Array:
+    """D-tracking's forced exploration: whether an arm has had at most √t − K/2 pulls."""
+    return jnp.min(view.counts).astype(jnp.float32) <= jnp.sqrt(view.pulls.astype(jnp.float32)) - view.arms / 2
+
+
 def challenger_or_starved(view: View, evidence: Array) -> tuple[Array, Array]:
-    """The arm with the smallest Z, or the least pulled if its count is at most √t − K/2; and whether it is that."""
-    fewest = jnp.min(view.counts)
-    starved = fewest.astype(jnp.float32) <= jnp.sqrt(view.pulls.astype(jnp.float32)) - view.arms / 2
-    return view.random_arm(jnp.where(starved, view.counts == fewest, evidence == jnp.min(evidence))), starved
+    """The arm with the smallest Z, or the least pulled if it is starved; and whether it is that."""
+    starved, fewest = is_any_starved(view), view.counts == jnp.min(view.counts)
+    return view.random_arm(jnp.where(starved, fewest, evidence == jnp.min(evidence))), starved

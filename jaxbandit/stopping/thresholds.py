@@ -48,7 +48,7 @@ class _Proved(Threshold):
     def guarantee(self, family: Family) -> Guarantee:
         if (name := provenance.stock_class(self).name) in family.thresholds:
             return Proof(f"the {self.name} threshold ({self.source})")
-        return Guarantee("outside-assumptions", f"the {name} threshold is not proved for {family.name} arms")
+        return Guarantee("outside-assumptions", f"the {name} threshold is not proved for {family.label} arms")
 
 
 class Heuristic(Threshold):

@@ -54,7 +54,7 @@ class Experiment(ABC):
         """From one risk level or several, or else from one budget or several."""
         if budget is not None:
             raise InputError(
-                f"{self.algorithm.name} does not take --budget: use a sampling rule, or in your own rule set takes_budget"
+                f"{self.algorithm.name} does not take --budget: use a sampling rule, or set takes_budget in your own"
             )
         if delta is None:
             raise InputError("the risk level is missing: give one, as in --delta 0.1")

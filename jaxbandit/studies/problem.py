@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypedDict
 
@@ -31,6 +31,7 @@ from jaxbandit.problem.families import Bernoulli, Family, make_family
 from jaxbandit.problem.families.bernoulli import Bounded
 from jaxbandit.questions.best_arm import BestArm
 from jaxbandit.questions.top_arms import TopArms
+from jaxbandit.studies.own_parts import check_own_parts
 from jaxbandit.studies.weights import solve_quickly
 from jaxbandit.theory.sequential_bounds import OptimalWeights, least_cost, pieces_at, solve_bandit
 
@@ -75,6 +76,9 @@ class Problem:
             part.check_options()
         if family := model.one_parameter_family:
             family.check_means(bandit.levels)
+        if is_users(type(bandit.rewards)) or is_users(type(model)):
+            with problem._computing():
+                check_own_parts(bandit.rewards, model, bandit.arms, bandit.levels[-1])
         return problem
 
     @property
@@ -122,21 +126,21 @@ class Problem:
             least = least_cost(self.question, self.bandit.means)
         if math.isnan(least):
             raise InputError(f"{definition_place(self.question)}: a piece has a NaN, or an arm that does not exist")
+        if least == math.inf:
+            raise InputError(f"{definition_place(self.question)}: no piece counts under the true answer: check `where`")
         return None if least > 0 else f"these means lie in a piece of {self.question.name}, as on a tie"
 
     @cached_property
     def optimal_weights(self) -> OptimalWeights | None:
-        """Where T* bounds the cost. With a slack, the top arms may not be the cheapest right answer to prove."""
-        if not self.is_well_specified or self.tie or (self.scope is Scope.TOP_ARMS and self.epsilon):
-            return None
-        return self.solve()
+        """Where T* bounds the cost."""
+        return None if self._caveat is None or self.tie else self.solve()
 
     def solve(self) -> OptimalWeights:
         """w* and T* under the model."""
         if self.tie:
             raise InputError(f"{self.tie}, so T* is infinite" + (": give a slack with --epsilon" if self.top else ""))
         with self._computing():
-            return solve_bandit(self.bandit, self.model, self.question, solve_quickly)
+            return replace(solve_bandit(self.bandit, self.model, self.question, solve_quickly), caveat=self._caveat)
 
     def setting(self, criterion: Criterion) -> Setting:
         delta, family = criterion.delta or 1.0, self.model.one_parameter_family
@@ -155,6 +159,10 @@ class Problem:
             fault = f"{rewards.name} draws its own" if rewards.own_method else f"{rewards.name} arms have none"
             raise InputError(f"{who} needs a built-in family's rewards, and {fault}: use plain trials")
         return rewards.law
+
+    @property
+    def _caveat(self) -> str | None:
+        return self.question.caveat if self.is_well_specified else None
 
     @cached_property
     def _doubt(self) -> Guarantee | None:
@@ -176,7 +184,9 @@ class Problem:
     @contextmanager
     def _computing(self) -> Iterator[None]:
         mark = None if self.is_stock else new_mark()
-        with on_host(), reading(mark), user_code.reported(next(iter(self.departures.values()), None) if mark else None):
+        culprit = next(iter(self.departures.values()), None) if mark else None
+        # A problem can be stated inside a user's `jit`.
+        with jax.core.eval_context(), on_host(), reading(mark), user_code.reported(culprit):
             yield
 
 
@@ -206,7 +216,7 @@ def make_model(
     else:
         family = make_family(usual if given is None or (usual and str(given).lower() == usual.name) else given, options)
         # The informational threshold needs rewards of 0 and 1. Any others in that range get the one that covers them.
-        is_bounded = family == Bernoulli() != usual
+        is_bounded = family == Bernoulli() and usual != Bernoulli()
         model = OneParameter((Bounded() if is_bounded else family).with_sigma(sigma))
     if rewards.lowest < model.lowest or rewards.highest > model.highest:
         ranges = (f"[{each.lowest:g}, {each.highest:g}]" for each in (rewards, model))

@@ -92,7 +92,7 @@ class RuleExperiment(Experiment):
         limits = tuple(map(self._limit, criteria))
         if criteria[0].delta and list(limits) != sorted(limits, key=lambda limit: limit.level):
             raise InputError(
-                f"the threshold of {self.algorithm.name} falls as δ does: make it rise, or run one δ at a time"
+                f"the threshold or level of {self.algorithm.label} falls as δ does: make it rise, or run each δ alone"
             )
         program, inputs = self._program(criteria[0]), self._inputs._replace(max_pulls=np.int32(self.cap(criteria[-1])))
         if self.mark:
@@ -107,7 +107,7 @@ class RuleExperiment(Experiment):
 
     def bounds(self, criterion: Criterion) -> list[Bound]:
         solved = self.problem.optimal_weights if criterion.delta and criterion.delta < 0.5 else None
-        return [solved.lower_bound(criterion.delta)] if solved and criterion.delta else []
+        return [bound] if solved and criterion.delta and (bound := solved.lower_bound(criterion.delta)) else []
 
     def censored_confidence(self, criterion: Criterion, tally: Tally) -> list[float] | None:
         reached = [self._confidence(criterion, self.cap(criterion), each) for each in tally.censored_evidence]

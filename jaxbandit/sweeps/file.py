@@ -53,7 +53,8 @@ def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list
         if isinstance(value, dict) and ("name" in value or not value.keys() & {"from", "to"}):
             yield from _dotted(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key}".removesuffix(".name"), spread(value)
+            choices = [",".join(map(str, each)) if isinstance(each, list) else each for each in spread(value)]
+            yield f"{prefix}{key}".removesuffix(".name"), choices
 
 
 Parts = Annotated[list[Annotated[PartEntry, BeforeValidator(_read_part)]], BeforeValidator(listed)]

@@ -16,6 +16,7 @@ from jaxbandit.core.model import Model
 from jaxbandit.core.question import Question
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.core.schedule import Schedule
+from jaxbandit.custom import provenance
 from jaxbandit.custom.description import labelled
 from jaxbandit.custom.options import make_part
 from jaxbandit.custom.part import Part
@@ -67,6 +68,12 @@ class Recipe:
     """The arguments of `Problem.checked`."""
     own_parts: dict[str, Made]
     """Those of the family, the question and the model that come from files."""
+
+    @property
+    def users_parts(self) -> dict[str, Made]:
+        """By the label that holds each one's version."""
+        algorithm = {} if provenance.is_stock(self.algorithm.itself) else {"source": self.algorithm}
+        return algorithm | {f"{key} source": made for key, made in self.own_parts.items()}
 
     def experiment(self) -> Any:
         # A grid may mix the two kinds of algorithm, so each takes only the keys that are meant for it.

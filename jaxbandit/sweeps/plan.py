@@ -66,7 +66,10 @@ def plan_sweep(file: Path, store: Path | None, on_progress: Progress = lambda do
         goal = replace(planned.cell.goal, risk=risk)
         # A verdict belongs to its goal: with another share of the risk, it may come at another look.
         verdict_at = known[name].verdict_at if name in known and known[name].goal == goal else None
-        labels = planned.cell.labels | sources.get(planned.recipe.algorithm.mark, {})
+        versioned = {key: made for key, made in planned.recipe.users_parts.items() if made.mark in sources}
+        labels = planned.cell.labels | {
+            key: f"{made.reference} #{sources[made.mark]}" for key, made in versioned.items()
+        }
         cell = replace(planned.cell, labels=labels, goal=goal, verdict_at=verdict_at)
         cells.append(replace(planned, cell=cell, stored=reach(spans.get(name, []), cell.target)))
     return cells
@@ -82,14 +85,14 @@ def by_shared_trials(cells: Iterable[PlannedCell]) -> Iterator[list[PlannedCell]
             yield [by_criterion[each] for each in criteria]
 
 
-def _sources(cells: Iterable[PlannedCell]) -> dict[Hashable, dict[str, str]]:
-    """A label for all that each user's algorithm computes in this sweep. A figure joins only cells that share it."""
+def _sources(cells: Iterable[PlannedCell]) -> dict[Hashable, str]:
+    """A digest of all that each user's part computes in this sweep. A figure joins only cells that share it."""
     computed = defaultdict(set)
     for planned in cells:
-        identity, made = planned.cell.identity, planned.recipe.algorithm
-        if "program" in identity:
-            computed[made.mark, made.reference].add(digest([identity["program"], identity.get("level")]))
-    return {mark: {"source": f"{name} #{digest(sorted(each))[:8]}"} for (mark, name), each in computed.items()}
+        identity = planned.cell.identity
+        for made in planned.recipe.users_parts.values() if "program" in identity else ():
+            computed[made.mark].add(digest([identity["program"], identity.get("level")]))
+    return {mark: digest(sorted(each))[:8] for mark, each in computed.items()}
 
 
 def _stock(store: Path | None) -> tuple[dict[str, Cell], dict[str, list[Span]]]:

@@ -33,21 +33,23 @@ class OptimalWeights:
     """w*, in the order of the means."""
     characteristic_time: float
     """T*."""
-    caveat: str = ""
+    caveat: str | None = ""
+    """What qualifies the lower bound, or None if T* gives none."""
 
-    def lower_bound(self, delta: float) -> Bound:
+    def lower_bound(self, delta: float) -> Bound | None:
         """T*·kl(δ, 1 − δ): the fewest pulls, on average, of any algorithm that keeps δ on every bandit.
 
         Past δ = ½ a guess may do, so it is 0. Where a slack allows several answers it holds only as δ → 0.
         """
         information = max(0.0, 1 - 2 * delta) * abs(math.log1p(-delta) - math.log(delta))
-        return Bound(f"T*·kl(δ, 1−δ){self.caveat}", "lower", self.characteristic_time * information)
+        pulls = self.characteristic_time * information
+        return None if self.caveat is None else Bound(f"T*·kl(δ, 1−δ){self.caveat}", "lower", pulls)
 
 
 def solve_bandit(bandit: Bandit, model: Model, question: Question, solve: Callable[..., Any]) -> OptimalWeights:
     """For a bandit with no tie, under 64-bit JAX. `solve` is `solve_weights`, however it is compiled."""
     (top, slack), family = question.highest, model.one_parameter_family
-    scope, caveat = Scope.of(top, family), " (asymptotic)" if slack else "" if top else " (by the question's pieces)"
+    scope = Scope.of(top, family)
     if bandit.arms > (most := MAX_ARMS if scope is Scope.BEST_ARM else ascent.MAX_ARMS):
         raise InputError(f"this w* is solved for at most {most:,} arms, not {values.format_count(bandit.arms)}")
     if jax.tree.leaves(jax.eval_shape(model.summarise, 0.0)):
@@ -58,12 +60,12 @@ def solve_bandit(bandit: Bandit, model: Model, question: Question, solve: Callab
         padding = 8 ** math.ceil(math.log(max(runs, 2), 8) - 1e-9) - runs
         means, counts = np.pad(bandit.levels, (0, padding), "edge"), np.pad(bandit.counts, (0, padding))
         weights, time = jax.device_get(solve(family, means, slack, counts))
-        return OptimalWeights(np.repeat(weights[:runs], bandit.counts), float(time), caveat)
+        return OptimalWeights(np.repeat(weights[:runs], bandit.counts), float(time))
     if top and family:
         weights, time = ascent.ascend_weights(family, jnp.asarray(bandit.means), top, slack)
     else:
         weights, time = _ascend(model, question, bandit.means)
-    return OptimalWeights(np.asarray(weights), float(time), caveat)
+    return OptimalWeights(np.asarray(weights), float(time))
 
 
 def pieces_at(question: Question, means: Array) -> Pieces:

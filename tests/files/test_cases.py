@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.bandits.reading import read_bandit
+from jaxbandit.cli.problem import read_problem
 from tests.sweeps.harness import command, sweep
 
 CASES = {path.name[:2]: path for path in (Path(__file__).parent / "cases").iterdir()}
@@ -40,7 +40,7 @@ RATE = {"column": "clicks", "out_of": "impressions"}
     ],
 )
 def test_a_case_gives_its_means(case, kind, options, means):
-    assert read_bandit(**{f"{kind}_file": CASES[case]}, **options).means.tolist() == means
+    assert read_problem(**{f"{kind}_file": CASES[case]}, **options).problem.bandit.means.tolist() == means
 
 
 @pytest.mark.parametrize(

@@ -33,9 +33,12 @@ def test_the_tutorials_model_matches_its_plain_version():
 
 @pytest.mark.parametrize("repeat", [None, 5])
 def test_summaries_add_up_over_masks_and_batches(repeat):
-    class Counting(mine.OwnVariance):
+    class Counting(jb.Model):
         def summarise(self, reward):
             return {"both": np.array([1, 0]) + np.array([0, 2]) * reward}
+
+        def divergence(self, statistics, arm, mean):
+            return (statistics.means[arm] - mean) ** 2
 
     class Checking(jb.SequentialRule):
         takes_any_question = True

@@ -9,6 +9,9 @@ from scipy import stats
 
 import jaxbandit as jb
 from jaxbandit.core.algorithm import Criterion
+from jaxbandit.reports.panels import curves
+from jaxbandit.reports.rows import read_rows
+from jaxbandit.reports.variants import relabelled
 from jaxbandit.studies.catalogue import make_experiment
 from tests.checks import assert_error_probability, assert_mean_pulls
 from tests.sweeps.harness import command, sweep
@@ -96,6 +99,49 @@ def test_pieces_on_many_arms_get_a_threshold_for_all_of_them():
     assert beta(Above()) == pytest.approx(math.log(2 * 15 * 600) + 12)
 
 
+class AnyGood(jb.Question):
+    """Its one piece leaves most arms out, and the means can lie inside it for good."""
+
+    def answer(self, means):
+        return jnp.argmax(means)
+
+    def pieces(self, answer, arms):
+        return jb.Within(answer, high=0.5)
+
+    def is_right(self, answer, means):
+        return means[answer] > 0.5
+
+
+@pytest.mark.parametrize("rule", [jb.TrackAndStop(), jb.TrackAndStop(tracking="cumulative"), jb.EbTci()], ids=repr)
+def test_an_unlucky_arm_in_no_piece_is_pulled_again(rule):
+    result = jb.simulate(rule, jb.Bandit([0.3, 0.4, 0.8]), 0.1, question=AnyGood(), trials=200, max_pulls=20_000)
+    assert (result.censored, result.bounds) == (0, [])
+
+
+def test_weights_gives_no_lower_bound_where_a_run_has_none():
+    wrong_sigma = "--family", "gaussian", "--assume-sigma", "3", "--means", "1,0", "--delta", "0.1"
+    record = command("weights", *wrong_sigma, "--json").records[0]
+    assert (record["characteristic_time"], record["lower_bound"]) == (pytest.approx(72), None)
+    assert "no lower bound" in command("weights", *wrong_sigma).out
+
+
+def test_a_trial_of_an_own_question_can_be_made_inside_jit(x64):
+    def pulls(key):
+        return jb.make_trial("uniform", jb.Bandit([1, 0]), 0.1, question=Above())(key).pulls
+
+    assert jax.jit(pulls)(jax.random.key(0)) == pulls(jax.random.key(0))
+
+
+class Uncounted(Above):
+    def pieces(self, answer, arms):
+        return jb.Within(jnp.arange(arms), low=0.6, high=0.4)
+
+
+class NegatedInteger(Above):
+    def pieces(self, answer, arms):
+        return jb.Within(jnp.arange(arms), low=0.9, where=~answer.astype(int))
+
+
 class Backwards(Above):
     def pieces(self, answer, arms):
         return super().pieces(~answer, arms)
@@ -117,6 +163,8 @@ class Unjudged(Above):
         ("uniform", {"question": Above(0.6)}, "lie in a piece of above, as on a tie"),
         ("uniform", {"question": Backwards()}, "check its pieces"),
         ("uniform", {"question": OffTheEnd()}, "an arm that does not exist"),
+        ("uniform", {"question": Uncounted()}, "no piece counts"),
+        ("uniform", {"question": NegatedInteger()}, "`where` must be boolean"),
         ("uniform", {"question": Unjudged()}, "`is_right` must give one boolean"),
         ("uniform", {"question": Above(), "epsilon": 0.1}, "--epsilon and --top state the built-in questions"),
         ("uniform", {"question": Above(), "method": "importance"}, "importance sampling does not take --question"),
@@ -159,3 +207,21 @@ def test_a_sweep_takes_each_part_and_names_its_cells_by_what_they_compute(tmp_pa
     (tmp_path / "mine.py").write_text(CODE.replace("mean + self.scale", "mean + 2 * self.scale"))
     edited = sweep(tmp_path / "s.db", text, "--dry-run").records
     assert [record["stored_trials"] for record in edited] == [0, 0, 0, 0, 300, 300]
+
+
+def test_a_figure_keeps_apart_two_versions_of_the_rewards(tmp_path):
+    text = """
+        [[grid]]
+        algorithms = "uniform"
+        instance = { means = [3, 0] }
+        family = "mine.py:Laplace"
+        assume = "gaussian"
+        delta = [0.2, 0.1]
+        trials = 10
+    """
+    for code in (CODE, CODE.replace("mean + self.scale", "mean + 2 * self.scale")):
+        (tmp_path / "mine.py").write_text(code)
+        sweep(tmp_path / "s.db", text)
+    panels = curves(relabelled(read_rows(tmp_path / "s.db")), "delta")
+    assert [list(panel.series()) for panel in panels] == [["uniform"], ["uniform"]]
+    assert all("mine.py:Laplace #" in panel.title for panel in panels)

@@ -9,6 +9,7 @@ import jaxbandit as jb
 from jaxbandit.randomness import keys
 from jaxbandit.randomness.continuous import normal
 from tests.checks import assert_error_probability
+from tests.sweeps.harness import sweep
 from tests.tutorial import mine
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
@@ -54,13 +55,18 @@ def test_rewards_in_the_unit_interval_are_taken_for_bounded_ones_with_no_proof_o
         for family in (Coin(), "bernoulli")
     )
     assert abs(ours.mean_pulls - coins.mean_pulls) < 4 * 2**0.5 * ours.pulls_standard_error
-    assert (ours.assume, ours.guarantee, ours.bounds) == ("bounded", "outside-assumptions", [])
+    assert (ours.assume, ours.guarantee, ours.bounds) == ("bernoulli", "outside-assumptions", [])
     assert (coins.assume, coins.guarantee, len(coins.bounds)) == ("bernoulli", "proved", 1)
 
 
 class Broken(jb.Rewards):
     def draw(self, bits, arm, mean):
         return jnp.where(arm == 1, jnp.nan, mean)
+
+
+class FromNumPy(jb.Rewards):
+    def draw(self, bits, arm, mean):
+        return mean + np.random.default_rng().normal()
 
 
 class Wide(jb.Rewards):
@@ -80,9 +86,26 @@ class Wide(jb.Rewards):
         (Coin(), {"assume": "bernoulli", "assume_sigma": 1}, "sigma 1 has no meaning"),
         (Coin(), {"assume": "bernoulli", "method": "importance"}, "coin draws its own"),
         (Broken(), {"assume": "gaussian"}, "broken paid a reward that is no finite number"),
+        (Uneven(np.ones(1)), {"assume": "gaussian"}, "reads past the end of an array"),
+        (FromNumPy(), {"assume": "gaussian"}, "draw random numbers with JAX"),
         (Wide(), {"assume": "gaussian"}, "a reward must be one number"),
     ],
 )
 def test_rewards_that_cannot_be_run_are_refused(rewards, options, message):
     with pytest.raises(jb.InputError, match=message):
         jb.simulate("uniform", jb.Bandit([0.7, 0.3], rewards), 0.1, **options)
+
+
+def test_a_sweep_takes_an_array_whole_or_not_at_all(tmp_path):
+    text = f"""
+        [[grid]]
+        algorithms = "uniform"
+        instance = {{ means = [1, 0] }}
+        family = {{ name = "{__file__}:Uneven", sigmas = SIGMAS }}
+        assume = "gaussian"
+        budget = 10
+        trials = 10
+    """
+    [record] = sweep(tmp_path / "s.db", text.replace("SIGMAS", "[[1, 3]]")).records
+    assert record["problem_options"]["family"] == {"sigmas": [1, 3]}
+    assert "write it as [[1, 2]]" in sweep(tmp_path / "s.db", text.replace("SIGMAS", "[1, 3]")).refusal

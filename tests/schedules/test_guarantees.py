@@ -56,7 +56,7 @@ def test_every_family_gets_the_rounds_of_bernoulli_arms_and_only_light_tails_the
     setting, bernoulli = (Setting(300_000, 0.2, 0.05, each, 1) for each in (family, Bernoulli()))
     assert make_plan(schedule(), setting) == make_plan(schedule(), bernoulli)
     guarantee = schedule().guarantee(setting)
-    if family.name in ("bounded", "gaussian") or schedule is TopK:
+    if family.name in ("bernoulli", "gaussian") or schedule is TopK:
         assert guarantee == schedule().guarantee(bernoulli)
     else:
         assert guarantee.status == OUTSIDE

@@ -39,15 +39,15 @@ def test_beta_at_100_pulls_of_4_arms(name, family, beta, status):
     ("name", "covered", "theorem"),
     [
         ("informational", {"bernoulli"}, "Theorem 10"),
-        ("gaussian", {"gaussian"}, "Theorem 9"),
-        ("mixture", {"bernoulli", "gaussian", "poisson", "exponential", "bounded"}, "Theorem 7"),
+        ("gaussian", {"gaussian (σ = 1)"}, "Theorem 9"),
+        ("mixture", {"bernoulli", "gaussian (σ = 1)", "poisson", "exponential", Bounded.label}, "Theorem 7"),
     ],
 )
 def test_a_proof_is_claimed_only_for_the_families_that_it_covers(name, covered, theorem):
     for family in (*FAMILIES.values(), Bounded()):
         guarantee = find_threshold(name, family, 4, 2).guarantee(family)
-        assert guarantee.status == ("proved" if family.name in covered else "outside-assumptions")
-        assert (theorem in guarantee.reason) == (family.name in covered)
+        assert guarantee.status == ("proved" if family.label in covered else "outside-assumptions")
+        assert (theorem in guarantee.reason) == (family.label in covered)
 
 
 def test_two_arms_rarely_stray_past_the_informational_threshold():

@@ -46,6 +46,12 @@ def check_contract(program: Program, inputs: Inputs, limit: Limit, trial: Trial)
             need(fits, f"keep its state as `init` made it, {shapes}", part)
 
 
+def culprit(program: Program, inputs: Inputs) -> Part:
+    """The first of the parts that is a user's, or else the rule."""
+    parts = program.rule, getattr(program.rule, "stopping", None), inputs.question, inputs.model, inputs.rewards
+    return next((part for part in parts if isinstance(part, Part) and is_users(type(part))), program.rule)
+
+
 def explain(program: Program, inputs: Inputs, key: np.uint64, limit: Limit, number: int, last: Trial) -> InputError:
     """The error for a trial that ended in a fault. Its last step runs again, an operation at a time, to find a NaN."""
     if not np.isfinite(last.sums).all():
@@ -54,13 +60,11 @@ def explain(program: Program, inputs: Inputs, key: np.uint64, limit: Limit, numb
         BAD_ARM: f"chose an arm outside 0 to {len(inputs.means) - 1}, or a set of the wrong size",
         STUCK: f"neither pulled nor stopped in {most_idle_steps(len(inputs.means)):,} steps",
     }.get(int(last.status), "computed a NaN")
-    parts = program.rule, getattr(program.rule, "stopping", None), inputs.question, inputs.model
-    culprit: Any = next((part for part in parts if isinstance(part, Part) and is_users(type(part))), program.rule)
-    place = definition_place(culprit)
+    place = definition_place(blamed := culprit(program, inputs))
     try:
         with jax.disable_jit(), jax.debug_nans(True):
             program.decide(*jax.tree.map(jnp.asarray, (inputs, key, limit, last)))
     except FloatingPointError as error:
         if found := user_place(error):
             place, fault = found, "computed a NaN"
-    return InputError(f"{place}: {culprit.name} {fault} in trial {number}, after {int(last.pulls)} pulls")
+    return InputError(f"{place}: {blamed.name} {fault} in trial {number}, after {int(last.pulls)} pulls")

@@ -15,7 +15,7 @@ from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.runtime.devices import own_settings
 from jaxbandit.engines.runtime.recent import Recent
 from jaxbandit.engines.runtime.tracing import Trace, new_mark, reading
-from jaxbandit.engines.sequential.faults import check_contract
+from jaxbandit.engines.sequential.faults import check_contract, culprit
 from jaxbandit.engines.sequential.trial import RUNNING, Inputs, Limit, Program, Trial
 
 _KEY = np.uint64(0)
@@ -53,7 +53,7 @@ def trace(program: Program, inputs: Inputs, limit: Limit, compiler: Compiler | N
 
     @(compiler or Compiler()).working()
     def build() -> TracedProgram:
-        with _tracing(program):
+        with _tracing(program, inputs):
             start = Trace(program.start, inputs, _KEY, limit)
             if program.mark:
                 check_contract(program, inputs, limit, start.shapes)
@@ -72,15 +72,16 @@ def path_ignores_limit(program: Program, inputs: Inputs, limit: Limit) -> bool:
 
     def build() -> bool:
         trace(program, inputs, limit)  # Brings out any mistake in the code.
-        with _tracing(program):
+        with _tracing(program, inputs):
             return not Trace(path, limit, inputs, _KEY).reads_first(len(jax.tree.leaves(limit)))
 
     return _traces.get((program, "path"), (inputs, limit), build)
 
 
 @contextmanager
-def _tracing(program: Program) -> Iterator[None]:
+def _tracing(program: Program, inputs: Inputs) -> Iterator[None]:
     if program.mark and program.setting:
         program.rule.checked_level(program.setting)
-    with own_settings(), reading(program.mark and new_mark()), user_code.reported(program.mark and program.rule):
+    blamed = program.mark and culprit(program, inputs)
+    with own_settings(), reading(program.mark and new_mark()), user_code.reported(blamed):
         yield

@@ -60,7 +60,7 @@ class Bounded(Bernoulli):
     """Any rewards in [0, 1]. Their moment generating function is at most that of Bernoulli ones of the same mean
     (Hoeffding 1963), which is all that the mixture threshold's proof uses."""
 
-    name = "bounded"
+    label = "bernoulli (any rewards in [0, 1])"
     thresholds = ("mixture",)
 
     def covers(self, law: Family | None) -> bool:
