@@ -13,8 +13,11 @@ import numpy as np
 from jaxbandit.errors import InputError
 
 _CHUNK, _MANY = 8192, 100_000
+_NO_NUMBER = "a number is missing: fill it in, or put # before a note"
 _WHOLE = r"(?:\d{1,3}(?:[,.'’ \xa0\u202f]\d{3})+|\d+)"
 NUMBER = re.compile(rf"[-+−$€£]{{0,2}}(?:{_WHOLE}(?:[.,]\d+|\.)?|[.,]\d+)(?:[eE][-+]?\d+)?\s?[%€]?")
+TRUTH = re.compile(r'(?i)(?<![^\s,;|"])(?:true|false)(?=[,;|\t"\n]|$| +(?:[^a-z ]|true|false))')
+"""True or false as a cell, and not as the first word of a name such as `true mean`."""
 _DECIMALS_OR_THOUSANDS = r"[-+−$€£ ]*[1-9]\d{{0,2}}[{}]\d{{3}}[ %€]*"
 _IN_PERCENT = re.compile(r"(?i)(?:^|[^\d ]) *%|(?<![a-z])(?:percent|pct)(?![a-z])")
 
@@ -53,22 +56,26 @@ class Cells(Sequence[str]):
                 return self._starts[number] + chunk.count("\0", 0, match.start())
         return None
 
-    def refuse(self, which: Any, cause: str) -> None:
+    def refuse(self, which: Any, cause: str, missing: str = _NO_NUMBER) -> None:
         """Raises for the cell of this index, or for the first that this mask marks, if there is one."""
         if isinstance(which, np.ndarray):
             which = int(which.argmax()) if which.any() else None
         if which is not None:
             place = f"line {self._lines[which]}" if self._lines else f"item {range(len(self))[which] + 1}"
-            missing = "a number is missing: fill it in, or put # before a note"
             raise InputError(f"{place}: {self[which][:60]!r} {cause}" if self[which] else f"{place}: {missing}")
 
-    def numbers(self, counted: bool = False) -> np.ndarray:
-        """Where they are `counted`, 1,234 and 1 234 are thousands. A % in the column's name scales them."""
+    def numbers(self, counted: bool = False, truths: bool = False) -> np.ndarray:
+        """Where they are `counted`, 1,234 and 1 234 are thousands. A % in the column's name scales them.
+
+        With `truths`, true is 1 and false is 0.
+        """
         mark, found, scaled = self._decimal_mark(counted), array("d"), _IN_PERCENT.search(self._name)
         grouping = ",.".replace(mark, "") + "'’ \xa0\u202f" * counted
         if self._lines and not scaled and any("%" in chunk for chunk in self._chunks):
             self.refuse(self.find("[^\0%]*[1-9][^\0%]*", "\0"), "has no %, as others in its column have: use one scale")
         for text in self._chunks:
+            if truths and ("true" in (lower := text.lower()) or "false" in lower):
+                text = re.sub(r"\0 *false *(?=\0)", "\0" + "0", re.sub(r"\0 *true *(?=\0)", "\0" + "1", lower))
             if any(each in text for each in grouping):
                 text = re.sub(rf"[{grouping}](?<=\d.)(?=\d{{3}}(?!\d))", "", text)
             for old, new in ((mark, "."), ("−", "-"), ("$", ""), ("€", ""), ("£", "")):

@@ -1,4 +1,4 @@
-"""What means and counts have in common: finding a column, keeping the labels, and refusing rows of totals."""
+"""What the readers have in common: finding a column, keeping the labels, and refusing rows of totals."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxbandit.errors import InputError, unknown_name
-from jaxbandit.files.cells import Cells
+from jaxbandit.files.cells import TRUTH, Cells
 from jaxbandit.files.layout import counts_up, numeric_columns
 from jaxbandit.files.table import Table
 
@@ -20,7 +20,7 @@ _SUMMARY = rf"(?:(?:grand|sub|column|over|weighted)[ _-]?)?(?:{'|'.join(_SUMMARI
 
 class Arms(NamedTuple):
     numbers: np.ndarray
-    """A mean for each arm, or a row of counts."""
+    """A mean for each arm, or a row of counts or of features."""
     labels: Sequence[str] | None
     origin: str
     """What was read, in words."""
@@ -45,6 +45,24 @@ def find_column(table: Table, name: str) -> int:
     if not found and name not in numbers:
         raise unknown_name("column", name, filter(None, table.header or numbers))
     return found[0] if found else numbers.index(name)
+
+
+def filled_columns(table: Table) -> dict[int, str]:
+    """Each with its name in lower case. A spreadsheet's margin has neither a name nor cells."""
+    names = enumerate(table.header or [""] * table.width)
+    return {at: name.casefold() for at, name in names if name or any(any(row[at : at + 1]) for row in table.rows)}
+
+
+def real_columns(table: Table) -> list[int]:
+    """Those of numbers, or of true and false."""
+    return numeric_columns([["1" if TRUTH.fullmatch(cell) else cell for cell in row] for row in table.rows])
+
+
+def reals(table: Table, column: int, cells: Cells) -> np.ndarray:
+    try:
+        return cells.numbers(truths=True)
+    except InputError as error:
+        raise InputError(f"column {name_of(table, column)}, {error}") from error
 
 
 def read_with_labels(table: Table, columns: list[int]) -> tuple[list[Cells], Cells | None]:

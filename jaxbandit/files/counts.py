@@ -20,7 +20,7 @@ _STARS = re.compile("[★⭐*]")
 
 def counts_in(source: Any, outcomes: Any = None) -> Arms:
     wanted, worth = _listed(outcomes)
-    with opened(source, True, wanted) as table:
+    with opened(source, "counts", wanted) as table:
         if not isinstance(table, Table):
             if wanted:
                 raise InputError("an array has no names for --outcomes: put its columns in order from worst to best")

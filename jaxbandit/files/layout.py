@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, takewhile
 from statistics import multimode
-from typing import Any
+from typing import Any, Literal
 
 from jaxbandit.errors import InputError
-from jaxbandit.files.cells import NUMBER
+from jaxbandit.files.cells import NUMBER, TRUTH
 
 Row = list[str]
+Kind = Literal["means", "counts", "features", "samples"]
 ONE_COLUMN = "\x1f"
 LABEL_NAME = re.compile(
     r"(?i)|unnamed: \d+|(.*[_ .])?(id|name|label)|row_\d|(arm|index|item|title|variant|group|treatment|film|movie)s?"
@@ -40,7 +41,12 @@ def is_remark(row: Row, separator: str) -> bool:
     is_hashed = row[0] == "#" if separator == " " else separator == ONE_COLUMN and row[0].startswith("# ")
     if is_hashed or re.match(r"(Name: .*)?dtype: \w+$|[: ]*-{3}[-: ]*-$", " ".join(row)):
         return True
-    return bool(re.match(r"#(?!\s*\d)", row[0])) and not any(map(_SLOT.fullmatch, row))
+    return bool(re.match(r"#(?!\s*\d)", row[0])) and not any(_SLOT.fullmatch(c) or TRUTH.fullmatch(c) for c in row)
+
+
+def is_value(cell: str) -> bool:
+    """A number, even one that is missing or has a unit."""
+    return bool(NUMBER.match(cell) or _SLOT.fullmatch(cell))
 
 
 def counts_up(rows: list[Row]) -> bool:
@@ -82,21 +88,25 @@ def find_separator(text: str, several_columns: bool) -> str:
     return best
 
 
-def find_header(text: str, separator: str, counted: bool, wanted: Sequence[str]) -> tuple[Row, int, list[Row]]:
+def find_header(text: str, separator: str, kind: Kind, wanted: Sequence[str]) -> tuple[Row, int, list[Row]]:
     """The header, how many rows of any kind come before the first arm's, and the arms' rows."""
     raw = list(split(io.StringIO(text), separator))
     filled = {at: row for at, each in enumerate(raw) if (row := trimmed(each, separator))}
     rows = {at: row for at, row in filled.items() if not is_remark(row, separator)}
     body = [row for row in rows.values() if any(map(NUMBER.fullmatch, row))]
     if not (numeric := numeric_columns(body)):
-        raise InputError("it holds no column of numbers: give each arm a row")
-    width = max(multimode(map(len, body)))
+        fix = "each observation a row, with its arm and a number" if kind == "samples" else "each arm a row"
+        raise InputError(f"it holds no column of numbers: give {fix}")
+    width, counted, is_real = max(multimode(map(len, body))), kind == "counts", kind in ("features", "samples")
 
     def has_mostly(pattern: re.Pattern[str], at: int) -> bool:
         return 2 * sum(bool(pattern.fullmatch(raw[at][n].strip())) for n in numeric if raw[at][n:]) > len(numeric)
 
     def is_broken_arm(at: int) -> bool:
         """An arm whose number is missing or mistyped must not pass for the header, and vanish."""
+        # A spreadsheet pads a title with empty cells. Where the rows start with numbers, it is no arm's label.
+        if is_real and 0 in numeric and len(rows[at]) == 1 < width and not is_value(rows[at][0]):
+            return False
         has_names = (width > 1 and LABEL_NAME.fullmatch(rows[at][0])) or set(wanted) & set(rows[at])
         is_odd, over = len(rows[at]) < width or rows[at] in body, len(rows.get(at - 1, []))
         is_under_header = over > 1 and (over >= width - 1 if is_odd else over == width)
@@ -122,7 +132,7 @@ def find_header(text: str, separator: str, counted: bool, wanted: Sequence[str])
             return header, start, arms
     if len(arms) > 1 and len(arms[0]) == width - 1 > 1 and 0 not in numeric and all(map(str.isdecimal, arms[0])):
         return ["", *arms[0]], start + 1, arms[1:]
-    if len(arms) > 1 and _names_columns(arms, 0 not in numeric, counted, wanted):
+    if arms[1:] and (_numbers_columns(arms) if is_real else _names_columns(arms, 0 not in numeric, counted, wanted)):
         return [arms[0][0].lstrip("# "), *arms[0][1:]], start + 1, arms[1:]
     stands_apart = start + 1 not in rows and max(rows) - start <= len(arms) > 2
     if spaced and width == 2 and arms[0][-1].isdecimal() and stands_apart:
@@ -162,3 +172,19 @@ def _names_columns(rows: list[Row], labelled: bool, counted: bool, wanted: Seque
             f"or choose among names with --{'outcomes' if counted else 'column'}"
         )
     return doubtful
+
+
+def _numbers_columns(rows: list[Row]) -> bool:
+    """The same for features and samples. Any numbers can be data there, so a header is like `,0,1` or `arm,1,2`."""
+    (first, *rest), below = rows[0], [row[0] for row in rows[1:]]
+    from_zero = [*map(str, range(len(rows[0])))]
+    if re.fullmatch("(?i)arm|id|index|name", first) and first not in below and all(map(str.isdecimal, rest)):
+        return True
+    # pandas heads an index with its name, if it has one. An arm's name comes again in a table of observations.
+    heads_index = bool(rest) and rest == from_zero[:-1] and first not in below and not NUMBER.fullmatch(first)
+    if rows[0] == from_zero or (heads_index and first):
+        raise InputError(
+            f"its first row, {','.join(rows[0])[:60]!r}, could be data or pandas' names for the columns: "
+            "put a header of words above it if it is data, or in its place if it is not"
+        )
+    return heads_index

@@ -16,7 +16,7 @@ def means_in(source: Any, column: object = None, out_of: object = None) -> Arms:
     if out_of is not None and column is None:
         raise InputError("--out-of goes with --column, as in --column clicks --out-of impressions")
     wanted = [str(name).strip() for name in (column, out_of) if name is not None]
-    with opened(source, False, wanted) as table:
+    with opened(source, "means", wanted) as table:
         if not isinstance(table, Table):
             if wanted or table.ndim != 1:
                 raise InputError(f"it has the shape {table.shape}: it needs one number for each arm, and no --column")

@@ -18,7 +18,7 @@ from numpy.lib import format as npy
 
 from jaxbandit.errors import InputError
 from jaxbandit.files import layout, vectors
-from jaxbandit.files.cells import Cells
+from jaxbandit.files.cells import TRUTH, Cells
 
 MAX_BYTES = 2**30
 # No line of the sample is then past the length of a cell that the parser takes.
@@ -38,8 +38,8 @@ class Table(NamedTuple):
 
 
 @contextmanager
-def opened(source: Any, counted: bool, wanted: Sequence[str]) -> Iterator[Table | np.ndarray]:
-    """A table, or a bare array. `counted` says that it is of counts, and `wanted` names columns in it."""
+def opened(source: Any, kind: layout.Kind, wanted: Sequence[str]) -> Iterator[Table | np.ndarray]:
+    """A table, or a bare array. `kind` says what it is of, and `wanted` names columns in it."""
     if hasattr(source, "iloc"):
         yield _of_frame(source.to_frame() if source.ndim == 1 else source)
         return
@@ -56,7 +56,7 @@ def opened(source: Any, counted: bool, wanted: Sequence[str]) -> Iterator[Table 
                 raise InputError("it is over the limit of 1 GiB")
             stream.seek(0)
             text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
-            yield _of_array(stream) if is_array else _of_text(text, counted, wanted)
+            yield _of_array(stream) if is_array else _of_text(text, kind, wanted)
     except OSError as error:
         raise InputError(f"cannot read {source}: {error.strerror}") from error
     except (InputError, csv.Error) as error:
@@ -86,14 +86,22 @@ def _of_array(stream: Any) -> np.ndarray:
         raise InputError(f"it is not a whole array of real numbers within the limit of 1 GiB: {error}") from error
 
 
-def _of_text(text: io.TextIOWrapper, counted: bool, wanted: Sequence[str]) -> Table | np.ndarray:
+def _of_text(text: io.TextIOWrapper, kind: layout.Kind, wanted: Sequence[str]) -> Table | np.ndarray:
     start = text.read(_SAMPLE_CHARACTERS)
     lines = io.StringIO(start).readlines()[: -1 if len(start) == _SAMPLE_CHARACTERS else None]
-    if not counted and (vectors.START.match(start) or (start and not lines)):
+    if kind == "means" and (vectors.START.match(start) or (start and not lines)):
         return Cells(vectors.items_of(start + text.read())).numbers()
     sample = "".join(lines[:_SAMPLE_LINES])
-    separator = layout.find_separator(sample, counted or any(name.isdecimal() and int(name) > 1 for name in wanted))
-    header, skipped, rows = layout.find_header(sample, separator, counted, wanted)
+    if kind in ("features", "samples"):
+        if vectors.START.match(start):
+            raise InputError("it is written as code: save it as a table, with no brackets")
+        if start and not lines:
+            raise InputError("its first line is over 128 KiB: save so wide a table as .npy")
+        # The layout is found from where the numbers are, and here true and false are numbers.
+        sample = TRUTH.sub(lambda cell: str(float(cell[0].lower() == "true")), sample)
+    several_columns = kind in ("counts", "samples") or any(name.isdecimal() and int(name) > 1 for name in wanted)
+    separator = layout.find_separator(sample, several_columns)
+    header, skipped, rows = layout.find_header(sample, separator, kind, wanted)
     width = len(header) or max(multimode(map(len, rows)))
     if separator == " " and (odd := next((row for row in rows[:-1] if len(row) != width), None)):
         raise InputError(f"{' '.join(odd)[:60]!r} has {len(odd)} cells, not {width}: quote any label with a space")
