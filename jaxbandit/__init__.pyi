@@ -1,16 +1,23 @@
 from . import problem as problem, randomness as randomness, testing as testing, theory as theory
 from .bandits.bandit import Bandit as Bandit
-from .bandits.reading import read_bandit as read_bandit, read_counts as read_counts, read_means as read_means
+from .bandits.reading import (
+    read_bandit as read_bandit,
+    read_counts as read_counts,
+    read_means as read_means,
+    read_samples as read_samples,
+)
 from .baselines.chernoff_racing import ChernoffRacing as ChernoffRacing
 from .baselines.exponential_gap import ExponentialGap as ExponentialGap
 from .baselines.kl_lucb import KLLucb as KLLucb
 from .baselines.kl_racing import KLRacing as KLRacing
 from .baselines.lil_ucb import LilUcb as LilUcb
+from .baselines.lingape import LinGapE as LinGapE
 from .baselines.lucb import Lucb as Lucb
 from .baselines.sequential_halving import SequentialHalving as SequentialHalving
 from .baselines.successive_elimination import SuccessiveElimination as SuccessiveElimination
 from .baselines.successive_rejects import SuccessiveRejects as SuccessiveRejects
 from .baselines.ugape import UGapE as UGapE
+from .baselines.zooming import Zooming as Zooming
 from .core.algorithm import Outcome as Outcome, Setting as Setting
 from .core.guarantee import Guarantee as Guarantee
 from .core.model import Model as Model, Statistics as Statistics

@@ -69,6 +69,12 @@ def number(name: str, value: object) -> float:
     return parsed
 
 
+def flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
 def as_fraction(name: str, value: object) -> Fraction:
     """A float is the decimal that it was typed as, unless it is the rounding of a simple fraction such as 1/3."""
     if isinstance(value, Fraction):

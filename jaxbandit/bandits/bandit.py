@@ -1,6 +1,5 @@
 """A bandit's true means, held as runs of equal arms, and which arms are right answers."""
 
-import re
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, Self
@@ -9,20 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import values
+from jaxbandit.bandits.kinds import make_rewards
+from jaxbandit.bandits.linear import linear_means, read_features
+from jaxbandit.bandits.numbers import MAX_ARMS, runs_in
 from jaxbandit.core.rewards import Rewards
-from jaxbandit.custom.options import Options, make_part
-from jaxbandit.custom.user_files import UserFiles, names_a_file
 from jaxbandit.errors import InputError
 from jaxbandit.files.cells import Cells
 from jaxbandit.files.columns import Arms, refuse_summaries
 from jaxbandit.files.counts import counts_in
 from jaxbandit.files.means import means_in
-from jaxbandit.files.vectors import items_of
-from jaxbandit.problem.families import Family, make_family
+from jaxbandit.files.samples import Samples
+from jaxbandit.problem.families import Family
 from jaxbandit.rewards.finite import ExactMeans, Finite, check_counts
-from jaxbandit.rewards.of_family import OfFamily
+from jaxbandit.rewards.resampled import Resampled
 
-MAX_ARMS = 10**15
+_LARGEST_REWARD = 1e15
 
 
 class Bandit:
@@ -45,19 +45,30 @@ class Bandit:
     """Each arm's name in the table that it came from."""
     origin: str | None = None
     """What was read of that table, in words."""
+    features: NDArray[np.float64] | None = None
+    """Of linear arms: [arms, features]."""
     _exact_means: ExactMeans | None = None
 
     def __init__(
         self,
-        means: str | ArrayLike | Arms,
-        family: str | Family | Rewards = "bernoulli",
-        sigma: float | str | None = None,
+        means: str | ArrayLike | Arms | None = None,
+        family: str | Family | Rewards | None = None,
+        sigma: ArrayLike | None = None,
         *,
         counts: Sequence[int] | None = None,
+        shape: float | str | None = None,
+        features: Any = None,
+        theta: ArrayLike | None = None,
     ) -> None:
-        self.rewards = make_rewards(family, sigma)
-        if isinstance(means, str):
-            means, counts = _parse_means(means)
+        """`features` and `theta` stand in place of the means, and make the default family Gaussian."""
+        self.rewards = make_rewards(family or ("bernoulli" if features is None else "gaussian"), sigma, shape)
+        if (means is None) == (features is None) or (features is None and theta is not None):
+            raise InputError("a bandit takes either its means, or features and a theta")
+        if means is None:
+            self.features, self.labels, self.origin, _ = read_features(features)
+            means = linear_means(self.features, theta)
+        elif isinstance(means, str):
+            means, counts = runs_in("the means", means)
         elif isinstance(means, Arms) or hasattr(means, "iloc"):
             means, self.labels, self.origin, _ = means if isinstance(means, Arms) else _of_pandas(means)
         levels = _as_levels(means)
@@ -65,6 +76,9 @@ class Bandit:
         self.arms = int(lengths.sum())
         if self.arms < 2:
             raise InputError(f"a bandit needs at least 2 arms, not {self.arms}: give means such as 0.5,0.4")
+        if self.rewards.arms_described not in (None, self.arms):
+            given = f"{self.rewards.arms_described:,} values for {values.format_count(self.arms)} arms"
+            raise InputError(f"sigma has {given}: give one, or one for each")
         self.rewards.check_means(levels)
         starts = np.flatnonzero(np.concatenate([[True], levels[1:] != levels[:-1]]))
         self.levels, self.counts = levels[starts], np.add.reduceat(lengths, starts)
@@ -95,6 +109,15 @@ class Bandit:
         if read:
             bandit.labels, bandit.origin = read.labels, read.origin
         return bandit
+
+    @classmethod
+    def from_samples(cls, samples: Samples) -> Self:
+        """Arms that pay their own observed rewards again. Rewards of only 0 and 1 make Bernoulli arms."""
+        if np.abs(samples.rewards).max() > _LARGEST_REWARD:
+            raise InputError(f"a reward is further than {_LARGEST_REWARD:g} from 0: rescale the rewards")
+        rewards = Resampled(samples.rewards, np.concatenate([[0], np.cumsum(samples.sizes)]).astype(np.int32))
+        arms = Arms(np.array(rewards.means), samples.labels, samples.origin)
+        return cls(arms, "bernoulli" if np.isin(samples.rewards, (0, 1)).all() else rewards)
 
     @classmethod
     def _of_finite(cls, table: NDArray[np.int64], rewards: Finite) -> Self:
@@ -190,29 +213,6 @@ class Bandit:
 
     def __repr__(self) -> str:
         return f"Bandit({self.describe()!r}, family={self.rewards.label})"
-
-
-def make_rewards(
-    family: object, sigma: object = None, options: Options | None = None, files: UserFiles | None = None
-) -> Rewards:
-    """From a family or its name, or from a user's `Rewards` or its `FILE.py:NAME`."""
-    if not (isinstance(family, Rewards) or names_a_file(family)):
-        return OfFamily(make_family(family, options).with_sigma(sigma))
-    rewards = make_part(Rewards, family, options, files)
-    if sigma is not None:
-        raise InputError(f"sigma {sigma} is for gaussian arms: set the options of {rewards.name}, or --assume-sigma")
-    return rewards
-
-
-def _parse_means(text: str) -> tuple[NDArray[np.float64], list[int]]:
-    items = [re.split("[xX×]", item, maxsplit=1) for item in items_of(text)]
-    try:
-        levels = Cells(level for level, *_ in items).numbers()
-    except InputError as error:
-        raise InputError(f"in the means, {error}: write them as in 0.7,0.5x9") from error
-    return levels, [
-        values.count(f"the count in {'x'.join(item)!r}", item[1], most=MAX_ARMS) if item[1:] else 1 for item in items
-    ]
 
 
 def _of_pandas(means: Any) -> Arms:

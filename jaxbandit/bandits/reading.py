@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.files.counts import counts_in
 from jaxbandit.files.means import means_in
+from jaxbandit.files.samples import samples_in
 from jaxbandit.problem.families import Family
 
 
@@ -22,12 +23,18 @@ def read_bandit(
     column: str | int | None = None,
     out_of: str | int | None = None,
     family: str | Family | Rewards = "bernoulli",
-    sigma: float | str | None = None,
+    sigma: ArrayLike | None = None,
+    shape: float | str | None = None,
 ) -> Bandit:
     """The bandit with the means of `read_means`, and with the table's labels."""
-    return Bandit(means_in(source, column, out_of), family, sigma)
+    return Bandit(means_in(source, column, out_of), family, sigma, shape=shape)
 
 
 def read_counts(source: Any, outcomes: Any = None) -> Bandit:
     """`outcomes` lists the columns from worst to best, or maps them to their values. The header can give those too."""
     return Bandit.from_counts(counts_in(source, outcomes))
+
+
+def read_samples(source: Any, column: str | int | None = None) -> Bandit:
+    """From a row for each observation, with its arm and its reward. `column` names the rewards among several."""
+    return Bandit.from_samples(samples_in(source, column))

@@ -30,7 +30,7 @@ def plan(
     from jaxbandit.problem.families import make_family
     from jaxbandit.studies.catalogue import make_algorithm
     from jaxbandit.studies.experiment import check_deltas
-    from jaxbandit.studies.problem import check_epsilon
+    from jaxbandit.studies.stating import check_epsilon
     from jaxbandit.theory.elimination_bounds import cost_bounds
 
     schedule = make_algorithm(algorithm, o.read_settings(settings))
@@ -65,7 +65,7 @@ def plan(
         )
 
 
-@takes("stated", read_problem)
+@takes("stated", read_problem, without=("feedback_every",))
 def weights(
     stated: Stated,
     delta: Annotated[

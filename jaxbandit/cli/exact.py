@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from jaxbandit.studies.exact_error import ExactResult
     from jaxbandit.studies.experiment import Experiment
 
+_SAMPLED_ONLY = "above", "all_good", "structure", "slope", "continuous", "feedback_every", "features_file", "theta"
 
-@takes("experiment", read_experiment, without=("top", "question", "seed", "engine", "method"))
+
+@takes("experiment", read_experiment, without=("top", "question", "seed", "engine", "method", *_SAMPLED_ONLY))
 def exact(experiment: "Experiment", delta: o.Deltas, json: o.Json = False) -> None:
     """Compute the error probability and the mean cost without sampling.
 

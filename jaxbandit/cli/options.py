@@ -30,7 +30,9 @@ Means = Annotated[
 MeansFile = Annotated[
     str | None, Option("--means-file", metavar="FILE", help="The means from a CSV, TSV, text or .npy file.")
 ]
-Column = Annotated[str | None, Option("--column", metavar="NAME", help="The file's column of means: a name or number.")]
+Column = Annotated[
+    str | None, Option("--column", metavar="NAME", help="The file's column of means or rewards, by name or number.")
+]
 OutOf = Annotated[
     str | None, Option("--out-of", metavar="NAME", help="The column that divides --column, as impressions does clicks.")
 ]
@@ -41,17 +43,48 @@ Outcomes = Annotated[
 CountsFile = Annotated[
     str | None, Option("--counts-file", metavar="FILE", help="Arms on [0, 1], from counts such as star ratings.")
 ]
+FeaturesFile = Annotated[
+    str | None, Option("--features-file", metavar="FILE", help="Linear arms: a table with a row of features for each.")
+]
+Theta = Annotated[str | None, Option("--theta", metavar="T,T,...", help="A linear arm's mean is its features times θ.")]
+SamplesFile = Annotated[
+    str | None, Option("--samples-file", metavar="FILE", help="Resample real data: a table of arm and reward.")
+]
 Family = Annotated[
     str | None,
-    Option("--family", metavar="NAME", help="bernoulli (the default), gaussian, poisson, exponential or FILE.py:NAME."),
+    Option(
+        "--family",
+        metavar="NAME",
+        help="bernoulli (the default), gaussian, poisson, exponential, beta, student, lognormal or FILE.py:NAME.",
+    ),
+]
+Shape = Annotated[str | None, Option("--shape", metavar="X", help="Of beta, student or lognormal rewards.")]
+Above = Annotated[str | None, Option("--above", metavar="LEVEL", help="Ask which arms have a mean above this.")]
+AllGood = Annotated[bool, Option("--all-good", help="Ask for all the arms within ε of the best.")]
+Structure = Annotated[
+    str | None, Option("--structure", metavar="NAME", help="unimodal or lipschitz arms; none ignores features.")
+]
+Slope = Annotated[str | None, Option("--slope", metavar="L", help="The Lipschitz constant of arms spread over [0, 1].")]
+Continuous = Annotated[bool, Option("--continuous", help="Every point of the line through the means is an arm.")]
+FeedbackEvery = Annotated[
+    str, Option("--feedback-every", metavar="N", help="The rule sees rewards, and may stop, only every N pulls.")
 ]
 Question = Annotated[str | None, Option("--question", metavar="FILE.py:NAME", help="A question of your own.")]
 Assume = Annotated[
     str | None,
-    Option("--assume", metavar="NAME", help="What the rule is told: a family or FILE.py:NAME.  [default: the truth]"),
+    Option(
+        "--assume",
+        metavar="NAME",
+        help="What the rule is told: a family, unknown-variance or FILE.py:NAME.  [default: the truth]",
+    ),
 ]
-AssumeSigma = Annotated[str | None, Option("--assume-sigma", metavar="S", help="The σ that the rule is told.")]
-Sigma = Annotated[str | None, Option("--sigma", metavar="S", help="Standard deviation of Gaussian arms.  [default: 1]")]
+AssumeSigma = Annotated[
+    str | None, Option("--assume-sigma", metavar="S", help="The σ that it is told: one, or one for each arm.")
+]
+Sigma = Annotated[
+    str | None,
+    Option("--sigma", metavar="S", help="Standard deviation: one, or one for each Gaussian arm.  [default: 1]"),
+]
 Deltas = Annotated[str | None, Option("--delta", metavar="D,D,...", help="One risk level δ, or several.")]
 Epsilon = Annotated[str, Option("--epsilon", metavar="E", help="An arm within ε of the best is a right answer.")]
 Top = Annotated[str, Option("--top", metavar="M", help="Identify the M best arms.")]

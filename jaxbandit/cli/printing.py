@@ -28,6 +28,14 @@ from jaxbandit.values import format_count
 
 _VERDICT_STYLES = {"holds": "bold green", "plausible": "bold yellow", "violated": "bold red"}
 _NO_BOUND = "no lower bound: that takes rewards that are just as assumed, and no cheaper right answer"
+_COMBINATIONS = {
+    "--above, --top": "go with any model, and with linear arms",
+    "--all-good": "needs --epsilon, and goes with any model but unknown-variance",
+    "--features-file": "needs --theta and a gaussian model, with one σ or one for each arm",
+    "--structure": "unimodal and lipschitz are for the best arm, under any model but unknown-variance",
+    "--continuous": "needs --structure lipschitz, --slope and --epsilon",
+    "--assume": "takes any rewards that lie in the model's range",
+}
 _SHOWN_ARMS = 8
 _SHOWN_RUNS = 50
 
@@ -156,8 +164,11 @@ def print_catalogue(entries: Sequence[Mapping[str, Any]]) -> None:
             (name if about["default"] is None else f"{name}={option_text(about['default'])}", about["help"])
             for name, about in entry["options"].items()
         ]
-        console.print(_facts([("for", entry["scope"]), ("guarantee", entry["guarantee"]), *options]))
+        takes = [("takes", ", ".join(entry["takes"]))] if entry["takes"] else []
+        console.print(_facts([("for", entry["scope"]), *takes, ("guarantee", entry["guarantee"]), *options]))
         console.print()
+    console.print(Text("Questions and models", "bold"))
+    console.print(_facts(_COMBINATIONS.items()))
 
 
 def print_replay(experiment: Experiment, replay: Replay) -> None:
@@ -182,6 +193,8 @@ def print_replay(experiment: Experiment, replay: Replay) -> None:
         console.print(f"Censored at the cap of {replay.pulls:,} pulls.")
         return
     answer = str(replay.answer)
+    if np.shape(replay.answer) == (experiment.bandit.arms,) and isinstance(replay.answer[0], bool):
+        answer = ", ".join(map(experiment.bandit.name_of, np.flatnonzero(replay.answer).tolist())) or "no arm"
     if replay.arm is not None:
         judged = "" if replay.answer_size == 1 else f"a set whose {'worst' if replay.steps else 'best'} is "
         answer = f"{judged}{experiment.bandit.name_of(replay.arm)} (true mean {replay.mean!r})"
@@ -226,6 +239,7 @@ def _title(experiment: Experiment) -> str:
     facts = [f"{format_count(bandit.arms)} {bandit.rewards.label} arms {bandit.describe()}"]
     facts += [f"ε = {problem.epsilon:g}"] * bool(problem.epsilon) + [f"top {problem.top}"] * ((problem.top or 1) > 1)
     facts += [f"{key} {part.label}" for key, part in problem.departures.items()]
+    facts += [f"feedback every {problem.feedback_every:,} pulls"] if problem.feedback_every else []
     return f"{labelled(experiment.algorithm.name, experiment.options)} on {', '.join(facts)}, seed {experiment.seed}"
 
 

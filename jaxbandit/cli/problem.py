@@ -49,52 +49,85 @@ def read_problem(
     out_of: o.OutOf = None,
     counts_file: o.CountsFile = None,
     outcomes: o.Outcomes = None,
+    samples_file: o.SamplesFile = None,
+    features_file: o.FeaturesFile = None,
+    theta: o.Theta = None,
     family: o.Family = None,
     sigma: o.Sigma = None,
+    shape: o.Shape = None,
     assume: o.Assume = None,
     assume_sigma: o.AssumeSigma = None,
+    structure: o.Structure = None,
+    slope: o.Slope = None,
+    continuous: o.Continuous = False,
     epsilon: o.Epsilon = "0",
     top: o.Top = "1",
+    above: o.Above = None,
+    all_good: o.AllGood = False,
     question: o.Question = None,
+    feedback_every: o.FeedbackEvery = "1",
     settings: o.Settings = None,
 ) -> Stated:
     from jaxbandit.bandits import reading
-    from jaxbandit.bandits.bandit import Bandit, make_rewards
+    from jaxbandit.bandits.bandit import Bandit
+    from jaxbandit.bandits.kinds import make_rewards
     from jaxbandit.custom.user_files import UserFiles
-    from jaxbandit.studies.problem import Problem, make_model, make_question
+    from jaxbandit.studies.problem import Problem
+    from jaxbandit.studies.stating import make_model, own_question
 
     options, files = o.read_settings(settings), UserFiles()
 
     def options_of(part: str) -> dict[str, str]:
         return {key.partition(".")[2]: options.pop(key) for key in list(options) if key.startswith(f"{part}.")}
 
-    sources = {"--means": means, "--means-file": means_file, "--counts-file": counts_file}
+    data = {"--counts-file": counts_file, "--samples-file": samples_file}
+    source = _only_source({"--means": means, "--means-file": means_file, "--features-file": features_file, **data})
+    for option, value, needs in (
+        ("--column", column, ("--means-file", "--samples-file")),
+        ("--out-of", out_of, ("--means-file",)),
+        ("--outcomes", outcomes, ("--counts-file",)),
+        ("--theta", theta, ("--features-file",)),
+    ):
+        if value is not None and source not in needs:
+            raise InputError(f"{option} {value} goes with {needs[0]}, not with {source}")
+    if source in data:
+        bandit = (
+            reading.read_counts(counts_file, outcomes)
+            if samples_file is None
+            else reading.read_samples(samples_file, column)
+        )
+        if sigma or shape or (family and family.lower() != bandit.rewards.name):
+            raise InputError(f"{source} gives each arm's whole distribution: leave out --family, --sigma and --shape")
+    else:
+        usual = "bernoulli" if features_file is None else "gaussian"
+        rewards = make_rewards(family or usual, sigma, shape, options_of("family"), files)
+        if means_file is None:
+            bandit = Bandit(means, rewards, features=features_file, theta=theta)
+        else:
+            bandit = reading.read_bandit(means_file, column, out_of, rewards)
+    problem = Problem.checked(
+        bandit,
+        epsilon=epsilon,
+        top=top,
+        above=above,
+        all_good=all_good,
+        question=None if question is None else own_question(question, options_of("question"), files),
+        assume=make_model(bandit.rewards, assume, assume_sigma, options_of("assume"), files),
+        structure=structure,
+        slope=slope,
+        continuous=continuous,
+        feedback_every=feedback_every,
+    )
+    return Stated(problem, options, files)
+
+
+def _only_source(sources: dict[str, str | None]) -> str:
     given = [option for option, value in sources.items() if value is not None]
     if not given:
         raise InputError("the arms are missing: give their means, as in --means 0.5,0.45,0.4, or a --means-file")
     if len(given) > 1:
         raise InputError(f"give {given[0]} or {given[1]}, not both")
-    for option, value, needs in (
-        ("--column", column, "--means-file"),
-        ("--out-of", out_of, "--means-file"),
-        ("--outcomes", outcomes, "--counts-file"),
-    ):
-        if value is not None and sources[needs] is None:
-            raise InputError(f"{option} {value} goes with {needs}, not with {given[0]}")
-    if counts_file is None:
-        rewards = make_rewards(family or "bernoulli", sigma, options_of("family"), files)
-        bandit = (
-            Bandit(means or "", rewards)
-            if means_file is None
-            else reading.read_bandit(means_file, column, out_of, rewards)
-        )
-    else:
-        bandit = reading.read_counts(counts_file, outcomes)
-        if sigma or (family and family.lower() != bandit.rewards.name):
-            raise InputError("a counts file gives each arm's whole distribution: leave out --family and --sigma")
-    asked = None if question is None else make_question(question, options_of("question"), files)
-    model = make_model(bandit.rewards, assume, assume_sigma, options_of("assume"), files)
-    return Stated(Problem.checked(bandit, epsilon, top, asked, model), options, files)
+    return given[0]
 
 
 @takes("stated", read_problem)

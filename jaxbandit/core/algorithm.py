@@ -39,6 +39,15 @@ class Criterion(NamedTuple):
         return f"budget {self.budget:,}" if self.budget else f"δ = {self.delta:g}"
 
 
+class Union(NamedTuple):
+    """What shares δ. A wrong stop means that one of `sets` sets of `width` arms has strayed from its true means."""
+
+    width: int
+    sets: int
+    dimension: int | None = None
+    """Of linear arms, which can stray in only so many directions."""
+
+
 @dataclass(frozen=True)
 class Setting:
     """The parameters that a guarantee speaks of. It holds no means."""
@@ -48,23 +57,23 @@ class Setting:
     delta: float
     """1 on a budget, which bounds no error."""
     family: Any
-    """The `Family` that the rule assumes, if its model has one."""
+    """The `Family` that the rule assumes of each arm, or else its `Model` of one."""
     good_arms: int | None = None
     """How many arms are within ε of the best, for `guarantee` alone; None where there is no bandit, as in `plan`."""
     top: int | None = 1
     """How many of the highest arms the answer is to name; None for any other question."""
     budget: int | None = None
-    width: int = 2
-    """The most arms that one of the question's pieces involves."""
+    question: Any = None
+    union: Union | None = None
+    """With `question`, None where there is no bandit."""
     doubt: Guarantee | None = None
     """Why no proof reaches these rewards, this model or this question."""
     threshold: Any = None
     """The rule's `Threshold`, in the setting that a stopping rule is given."""
 
     @property
-    def comparisons(self) -> int:
-        """How many pairs of arms a wrong answer can rest on. They share δ."""
-        return self.top * (self.arms - self.top) if self.top else self.arms * (self.arms - 1) // 2
+    def shares(self) -> Union:
+        return self.union or Union(2, self.arms - 1)
 
 
 @jax.tree_util.register_dataclass
@@ -93,6 +102,8 @@ class Algorithm(Part):
 
     takes_top: ClassVar[bool] = False
     takes_any_question: ClassVar[bool] = False
+    made_for: ClassVar[str | None] = None
+    """The one kind of problem that it takes, in words, where its `check` refuses all others."""
     guarantee_summary: ClassVar[str] = "none"
     """When the guarantee applies, in a few words."""
     revision: ClassVar[int | None] = None

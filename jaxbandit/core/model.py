@@ -3,16 +3,24 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit.core.algorithm import Union
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.custom.part import Part
+from jaxbandit.errors import InputError
 from jaxbandit.problem.families import Family
 from jaxbandit.problem.roots import increasing_root
+
+if TYPE_CHECKING:
+    from jaxbandit.bandits.bandit import Bandit
+    from jaxbandit.core.pieces import Pieces
+    from jaxbandit.core.question import Question
 
 
 class Statistics(NamedTuple):
@@ -32,6 +40,10 @@ class Model(Part):
     lowest: ClassVar[float] = -math.inf
     highest: ClassVar[float] = math.inf
     """With `lowest`, the range of a mean."""
+    thresholds: ClassVar[tuple[str, ...]] = Family.thresholds
+    """As in `Family`."""
+    flag: ClassVar[str] = "--assume"
+    """The option that states it, for messages."""
 
     @abstractmethod
     def divergence(self, statistics: Statistics, arm: Array, mean: Array) -> Array:
@@ -49,9 +61,61 @@ class Model(Part):
         """The family that all the arms are taken to follow, if the model says no more than that."""
         return None
 
+    @property
+    def of_each_arm(self) -> "Model":
+        """Without any structure that ties the arms' means together."""
+        return self
+
+    @property
+    def normal_sigma(self) -> Any:
+        """As in `Rewards`."""
+        return None
+
+    @property
+    def valleys(self) -> tuple["Model", ...]:
+        """Where the cost of a pair can have several local minima, a model that finds each."""
+        return (self,)
+
     def misfit(self, rewards: Rewards) -> str | None:
         """Why theorems on this model do not hold for these rewards."""
         return f"no proof covers the model {self.name}"
+
+    def is_true_of(self, rewards: Rewards) -> bool:
+        """Whether the rewards follow it exactly, which the lower bound needs."""
+        return False
+
+    def check_problem(self, bandit: "Bandit", question: "Question") -> None:
+        """Raises `InputError` if they do not go with this model."""
+
+    def true_statistics(self, bandit: "Bandit") -> Statistics:
+        """Those of a trial with no luck in it, from which w* is solved."""
+        if jax.tree.leaves(jax.eval_shape(self.summarise, 0.0)):
+            raise InputError(f"w* needs a model that the means say all of, and {self.name} keeps more")
+        means: Any = bandit.means
+        return Statistics(jnp.ones(bandit.arms, jnp.int32), means, means)
+
+    def fitted(self, statistics: Statistics) -> Statistics:
+        """With the model's estimates as the means."""
+        return statistics
+
+    def sample_variances(self, statistics: Statistics) -> Array:
+        raise InputError(f"view.variances needs --assume unknown-variance: the model {self.name} does not keep them")
+
+    def restricted(self, pieces: "Pieces", arms: int) -> "Pieces":
+        """A question's pieces, less the bandits that break the model's structure."""
+        return pieces
+
+    def widened(self, union: Union, arms: int) -> Union:
+        """The question's union, for the restricted pieces."""
+        return union
+
+    def tension(self, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
+        """The first two derivatives of `divergence` in `mean`."""
+
+        def slope(mean: Array) -> Array:
+            return jax.jvp(partial(self.divergence, statistics, arm), (mean,), (jnp.ones_like(mean),))[1]
+
+        return jax.jvp(slope, (mean,), (jnp.ones_like(mean),))
 
     def meet(
         self, statistics: Statistics, high: Array, low: Array, ratio: Array, by: Array | None

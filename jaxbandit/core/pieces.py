@@ -52,6 +52,10 @@ class Pieces(ABC):
     def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
         """At the precision of the positive `weights` [arms]."""
 
+    def smooth_costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
+        """With a piece for each of the model's valleys. The least is the same, and an ascent meets no kink in any."""
+        return _joined([self.costs(valley, statistics, weights) for valley in model.valleys])
+
     @abstractmethod
     def differ_from(self, earlier: Self) -> Array:
         """Which are not the set of bandits that stood in their place under another answer."""
@@ -73,7 +77,7 @@ class Beats(Pieces):
         is_met = means[winner] >= (means[loser] if by is None else means[loser] + by)
         moved = model.meet(statistics, loser, winner, weights[winner] / weights[loser], by)
         fall, rise = (jnp.where(is_met | ~_mask(self.where), 0, each) for each in moved)
-        return _costs(lambda w: w[loser] * fall + w[winner] * rise, weights, loser, winner, self.where)
+        return linear_costs(lambda w: w[loser] * fall + w[winner] * rise, weights, loser, winner, self.where)
 
     def differ_from(self, earlier: Self) -> Array:
         differ = (self.winner != earlier.winner) | (self.loser != earlier.loser) | (self.by != earlier.by)
@@ -93,21 +97,24 @@ class Within(Pieces):
 
     @property
     def width(self) -> int:
-        return self._rows()[0].shape[1]
+        return self.rows()[0].shape[1]
 
     def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
-        arms, low, high = self._rows()
-        nearest, counted = jnp.clip(statistics.means[arms], low, high), _mask(self.where) & jnp.all(low <= high, axis=1)
-        is_moved = (nearest != statistics.means[arms]) & counted[..., None]
-        moves = jnp.where(is_moved, model.divergence(statistics, arms, nearest), 0).astype(weights.dtype)
+        arms, low, high = self.rows()
+        low, high = jnp.maximum(low, model.lowest), jnp.minimum(high, model.highest)
+        nearest = jnp.clip(statistics.means[arms], low, high)
+        moves = jnp.where(nearest != statistics.means[arms], model.divergence(statistics, arms, nearest), 0)
+        # At an end of the means' range a piece can be out of reach.
+        counted = _mask(self.where) & ~jnp.any((low > high) | (moves == jnp.inf), axis=1)
+        moves = jnp.where(counted[:, None], moves, 0).astype(weights.dtype)
         furthest = jnp.take_along_axis(arms, jnp.argmax(moves, axis=1, keepdims=True), axis=1)[:, 0]
         moves = jnp.where(arms < len(weights), moves, jnp.nan)
-        return _costs(lambda w: jnp.sum(w[arms] * moves, axis=1), weights, furthest, furthest, counted)
+        return linear_costs(lambda w: jnp.sum(w[arms] * moves, axis=1), weights, furthest, furthest, counted)
 
     def differ_from(self, earlier: Self) -> Array:
-        return jnp.any(jnp.stack(self._rows()) != jnp.stack(earlier._rows()), axis=(0, 2))
+        return jnp.any(jnp.stack(self.rows()) != jnp.stack(earlier.rows()), axis=(0, 2))
 
-    def _rows(self) -> list[Array]:
+    def rows(self) -> list[Array]:
         fields = jnp.broadcast_arrays(*map(jnp.asarray, (self.arm, self.low, self.high)))
         if fields[0].ndim > 2 or jnp.ndim(self.where) > 1:
             raise TypeError("Within takes arms with at most two axes, and `where` with one entry for each row")
@@ -123,19 +130,24 @@ class Joined(Pieces):
         return max(part.width for part in self.parts)
 
     def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
-        each = [part.costs(model, statistics, weights) for part in self.parts]
-        total, leaders, challengers = map(
-            jnp.concatenate, zip(*((c.total, c.leaders, c.challengers) for c in each), strict=True)
-        )
-
-        def slopes(amounts: Array) -> Array:
-            shares = jnp.split(amounts, np.cumsum([len(part.total) for part in each[:-1]]))
-            return functools.reduce(jnp.add, (part.slopes(share) for part, share in zip(each, shares, strict=True)))
-
-        return Costs(total, jnp.min(total), leaders, challengers, slopes)
+        return _joined([part.costs(model, statistics, weights) for part in self.parts])
 
     def differ_from(self, earlier: Self) -> Array:
         return jnp.concatenate([now.differ_from(then) for now, then in zip(self.parts, earlier.parts, strict=True)])
+
+
+def _joined(each: Sequence[Costs]) -> Costs:
+    if len(each) == 1:
+        return each[0]
+    total, leaders, challengers = map(
+        jnp.concatenate, zip(*((c.total, c.leaders, c.challengers) for c in each), strict=True)
+    )
+
+    def slopes(amounts: Array) -> Array:
+        shares = jnp.split(amounts, np.cumsum([len(part.total) for part in each[:-1]]))
+        return functools.reduce(jnp.add, (part.slopes(share) for part, share in zip(each, shares, strict=True)))
+
+    return Costs(total, jnp.min(total), leaders, challengers, slopes)
 
 
 def _mask(where: Any) -> Array:
@@ -144,7 +156,7 @@ def _mask(where: Any) -> Array:
     return mask
 
 
-def _costs(cost: Callable[[Array], Array], weights: Array, leader: Array, challenger: Array, where: Any) -> Costs:
+def linear_costs(cost: Callable[[Array], Array], weights: Array, leader: Array, challenger: Array, where: Any) -> Costs:
     """`cost` is linear in the weights, since it holds each piece's closest bandit fixed."""
     # JAX would take the last arm for one past it.
     total = jnp.where(jnp.maximum(leader, challenger) < len(weights), cost(weights), jnp.nan)

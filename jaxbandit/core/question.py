@@ -3,11 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit.core.algorithm import Union
+from jaxbandit.core.model import Model
 from jaxbandit.core.pieces import Joined, Pieces
 from jaxbandit.core.view import View
 from jaxbandit.custom.part import Part
@@ -29,6 +32,13 @@ class Highest(NamedTuple):
 class Question(Part):
     """Write `answer` and `pieces`."""
 
+    flag: ClassVar[str] = "--question"
+    """The option that states it, for messages."""
+    untie: ClassVar[str] = "check its pieces"
+    """What to do about a tie."""
+    by_rank: ClassVar[bool] = False
+    """Whether `highest` says all of it, so that an engine can judge an answer by the arms' ranks."""
+
     @abstractmethod
     def answer(self, means: Array) -> Array:
         """The answer on a bandit with these means: an array of integers or booleans, such as an arm or a mask."""
@@ -46,7 +56,30 @@ class Question(Part):
         return Highest()
 
     @property
-    def caveat(self) -> str | None:
+    def stated_epsilon(self) -> float:
+        return float(self.highest.epsilon or 0)
+
+    def union(self, arms: int) -> Union:
+        """By default all pairs of arms, or if a piece involves more than two, all the arms at once."""
+
+        def width(means: Array) -> Array:
+            return jnp.zeros(self.all_pieces(jnp.asarray(self.answer(means)), arms).width)
+
+        is_pairwise = len(jax.eval_shape(width, jax.ShapeDtypeStruct((arms,), jnp.float64))) <= 2
+        return Union(2, arms * (arms - 1) // 2) if is_pairwise else Union(arms, 1)
+
+    def check_problem(self, bandit: "Bandit", model: Model) -> None:
+        """Raises `InputError` if they do not go with this question."""
+
+    def tie(self, bandit: "Bandit") -> str | None:
+        """Why no number of pulls can settle it on this bandit, if that is known without its pieces."""
+        return None
+
+    def is_vacuous(self, bandit: "Bandit") -> bool:
+        """Whether no answer could be wrong."""
+        return False
+
+    def caveat(self, bandit: "Bandit", model: Model) -> str | None:
         """What qualifies the lower bound. None if there is none, since another right answer may be cheaper to prove."""
         return " (by the question's pieces)" if type(self).is_right is Question.is_right else None
 

@@ -58,6 +58,23 @@ class Rewards(Part):
         return None
 
     @property
+    def normal_sigma(self) -> Any:
+        """σ, or an array with that of each arm, if a reward is its mean plus normal noise."""
+        return self.law and self.law.noise
+
+    @property
+    def arms_described(self) -> int | None:
+        """How many arms it has a parameter for, if each has its own."""
+        return None
+
+    def true_variances(self, bandit: "Bandit") -> Floats:
+        """[arms]."""
+        if not self.law:
+            raise InputError(f"w* needs the variances of the rewards here, and {self.name} does not state them")
+        constant, linear, square = self.law.variance_coefficients
+        return constant + bandit.means * (linear + square * bandit.means)
+
+    @property
     def units(self) -> float:
         """Draws are this many times the rewards. Where that makes them whole numbers, their ties are exact."""
         return 1.0

@@ -6,7 +6,7 @@ from typing import Any
 
 from jax import Array
 
-from jaxbandit.core.algorithm import Setting
+from jaxbandit.core.algorithm import Setting, Union
 from jaxbandit.core.guarantee import Guarantee
 from jaxbandit.core.rule import Test
 from jaxbandit.core.view import View
@@ -28,9 +28,13 @@ class Threshold(Part):
     def guarantee(self, family: Family) -> Guarantee:
         return Guarantee("heuristic", f"the threshold {self.name} states no guarantee")
 
-    def widened(self, arms: int) -> "Threshold":
-        """For pieces that involve more than two of the arms."""
+    def over(self, union: Union) -> "Threshold":
+        """Its form for these sets of arms, if that is not the one for pairs."""
         return self
+
+    def beta(self, counts: Array, pulls: Array, level: Array) -> Array:
+        """With the constant as `level`."""
+        return self.growth(pulls) + level
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Stopping(Part):
 
     def level(self, setting: Setting) -> float:
         """The one number through which δ reaches `test`. By default it is the threshold's constant."""
-        return setting.threshold.constant(setting.comparisons + 1, setting.delta)
+        return setting.threshold.constant(setting.shares.sets + 1, setting.delta)
 
     def init(self, view: View) -> Any:
         """Its own state, any pytree of arrays."""

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.extend.core import get_opaque_trace_state
 
-from jaxbandit.core.algorithm import Scope
+from jaxbandit.core.algorithm import Scope, Union
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.pieces import Pieces
 from jaxbandit.randomness import keys
@@ -39,6 +39,7 @@ class View:
         stopping_state: Any,
         units: float,
     ) -> None:
+        statistics = model.fitted(statistics)
         self.model, self.question, self.statistics, self.stopping_state = model, question, statistics, stopping_state
         self.family: Any = model.one_parameter_family
         self.top: Any = question.highest.top
@@ -70,7 +71,19 @@ class View:
     @property
     def pieces(self) -> Pieces:
         """The bandits on which `answer` is wrong."""
-        return self.once("pieces", lambda: self.question.all_pieces(self.answer, self.arms))
+        return self.once("pieces", lambda: self.pieces_under(self.answer))
+
+    def pieces_under(self, answer: Array) -> Pieces:
+        return self.model.restricted(self.question.all_pieces(answer, self.arms), self.arms)
+
+    @property
+    def union(self) -> Union:
+        return self.model.widened(self.question.union(self.arms), self.arms)
+
+    @property
+    def variances(self) -> Array:
+        """Each arm's mean squared distance from its empirical mean: float64 [arms]."""
+        return self.model.sample_variances(self.statistics)
 
     @property
     def shortfalls(self) -> Array:
@@ -87,6 +100,10 @@ class View:
         if weights is None:
             return self.once("costs", lambda: self.costs(self.counts))
         return self.pieces.costs(self.model, self.statistics, weights.astype(jnp.float32))
+
+    def smooth_costs(self, weights: Array) -> Any:
+        """The same for an ascent in the weights: see `Pieces.smooth_costs`."""
+        return self.pieces.smooth_costs(self.model, self.statistics, weights.astype(jnp.float32))
 
     def beta(self, level: Array) -> Array:
         """β(t, δ), by the rule's threshold."""

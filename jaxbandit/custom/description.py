@@ -80,7 +80,9 @@ def labelled(name: str, options: dict[str, Any]) -> str:
     >>> labelled("gaussian", {"sigma": 2.0}), labelled("naive", {})
     ('gaussian (σ = 2)', 'naive')
     """
-    shown = f"σ = {options['sigma']:g}" if name == "gaussian" and list(options) == ["sigma"] else options_text(options)
+    shown = options_text(options)
+    if name == "gaussian" and list(options) == ["sigma"] and not isinstance(options["sigma"], str):
+        shown = "σ = " + ",".join(f"{each:g}" for each in np.ravel(options["sigma"]))
     return f"{name} ({shown})" if shown else name
 
 
@@ -91,4 +93,4 @@ def _array(value: Any, depth: int) -> Any:
         return str(value.dtype)
     if array.size <= _LONGEST or array.dtype == object:
         return describe(array.tolist(), depth + 1)
-    return f"{array.dtype}{list(array.shape)} #{hashlib.sha256(array.tobytes()).hexdigest()[:8]}"
+    return f"{array.dtype}{list(array.shape)} #{hashlib.sha256(array.tobytes()).hexdigest()[:16]}"

@@ -16,6 +16,8 @@ from operator import attrgetter, is_
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 _MISSING = object()
 _SPECIAL_METHODS = {"__init__", "__post_init__", "__getattribute__"}
 
@@ -86,7 +88,7 @@ def is_stock(*things: object) -> bool:
 
 
 def _is_plain(thing: Any) -> bool:
-    if type(thing) in (str, int, float, bool, Fraction, type(None)):
+    if type(thing) in (str, int, float, bool, Fraction, type(None), np.ndarray, np.float64):
         return True
     if type(thing) is tuple:
         return all(map(_is_plain, thing))

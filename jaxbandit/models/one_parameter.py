@@ -1,11 +1,12 @@
 from dataclasses import dataclass
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.rewards import Rewards
-from jaxbandit.problem.families import Family
+from jaxbandit.problem.families import Family, Point
 from jaxbandit.problem.transport import transport
 
 
@@ -20,6 +21,8 @@ class OneParameter(Model):
     options = property(lambda self: self.family.options)
     lowest = property(lambda self: self.family.lowest)
     highest = property(lambda self: self.family.highest)
+    thresholds = property(lambda self: self.family.thresholds)
+    normal_sigma = property(lambda self: self.family.noise)
 
     @property
     def one_parameter_family(self) -> Family:
@@ -27,6 +30,12 @@ class OneParameter(Model):
 
     def divergence(self, statistics: Statistics, arm: Array, mean: Array) -> Array:
         return self.family.kl(statistics.means[arm], mean)
+
+    def tension(self, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
+        _, linear, square = self.family.variance_coefficients
+        inverse = 1 / (self.family.variance(Point.of(mean, mean.dtype)) + 1e-150)
+        slope = (mean - statistics.means[arm]) * inverse
+        return slope, (1 - slope * (linear + 2 * square * mean)) * inverse
 
     def meet(
         self, statistics: Statistics, high: Array, low: Array, ratio: Array, by: Array | None
@@ -38,8 +47,16 @@ class OneParameter(Model):
         return moved.best, moved.other
 
     def misfit(self, rewards: Rewards) -> str | None:
-        if rewards.own_method:
-            return f"no proof covers arms with their own `{rewards.own_method}`"
-        if self.family.covers(rewards.law):
-            return None
-        return f"the rule takes {rewards.label} rewards for {self.label} ones"
+        return None if self.family.covers(rewards.law) and not rewards.own_method else mistaken(self, rewards)
+
+    def is_true_of(self, rewards: Rewards) -> bool:
+        return rewards.law == self.family
+
+    def check_problem(self, bandit: Any, question: Any) -> None:
+        self.family.check_means(bandit.levels)
+
+
+def mistaken(model: Model, rewards: Rewards) -> str:
+    if rewards.own_method:
+        return f"no proof covers arms with their own `{rewards.own_method}`"
+    return f"the rule takes {rewards.label} rewards for {model.label} ones"

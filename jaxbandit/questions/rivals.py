@@ -36,9 +36,9 @@ class Rivals(Pieces):
     epsilon: Array | None
 
     def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
-        leader, arms = self.leader, jnp.arange(len(weights), dtype=jnp.int32)
         if not (family := model.one_parameter_family):
-            return Beats(arms, leader, self.epsilon, arms != leader).costs(model, statistics, weights)
+            return self.as_beats(len(weights)).costs(model, statistics, weights)
+        leader, arms = self.leader, jnp.arange(len(weights), dtype=jnp.int32)
         leading, others, means = weights[leader], without(weights, leader), without(statistics.means, leader)
         moved = transport(family, jnp.max(statistics.means), means, others / leading, self.epsilon, weights.dtype)
         total = leading * moved.best + others * moved.other
@@ -48,6 +48,10 @@ class Rivals(Pieces):
             return jnp.where(arms == leader, jnp.sum(amounts * fall), amounts * rise)
 
         return RivalCosts(including(total, leader, jnp.inf), jnp.min(total), leader, arms, slopes, fall, rise)
+
+    def as_beats(self, arms: int) -> Beats:
+        arm = jnp.arange(arms, dtype=jnp.int32)
+        return Beats(arm, self.leader, self.epsilon, arm != self.leader)
 
     def differ_from(self, earlier: Self) -> Array:
         """With no slack, a rival's piece may stand for the bandits on which it is best, whichever arm leads."""

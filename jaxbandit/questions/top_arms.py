@@ -1,10 +1,12 @@
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit.core.algorithm import Union
+from jaxbandit.core.model import Model
 from jaxbandit.core.pieces import Beats, Pieces
 from jaxbandit.core.question import Highest, Question
 from jaxbandit.core.view import View
@@ -18,6 +20,9 @@ class TopArms(Question):
     """Which are the `top` highest arms? The answer is a mask, right if none is more than ε under the last of those."""
 
     name = "top-arms"
+    flag: ClassVar[str] = "--top"
+    untie = "give a slack with --epsilon"
+    by_rank: ClassVar[bool] = True
 
     top: int = 2
     epsilon: Any = None
@@ -27,9 +32,21 @@ class TopArms(Question):
     def highest(self) -> Highest:
         return Highest(self.top, self.epsilon)
 
-    @property
-    def caveat(self) -> str | None:
-        return "" if self.epsilon is None else " (asymptotic)" if self.top == 1 else None
+    def union(self, arms: int) -> Union:
+        return Union(2, self.top * (arms - self.top))
+
+    def tie(self, bandit: "Bandit") -> str | None:
+        is_tied = self.epsilon is None and bandit.good_arms(0.0, self.top) != self.top
+        return f"the mean {bandit.ranked_mean(self.top)} is tied for place {self.top}" if is_tied else None
+
+    def is_vacuous(self, bandit: "Bandit") -> bool:
+        return bandit.good_arms(self.stated_epsilon, self.top) == bandit.arms
+
+    def caveat(self, bandit: "Bandit", model: Model) -> str | None:
+        """Among arms of one family, the best is the cheapest good arm to prove."""
+        if self.epsilon is not None and self.top == 1 and model.one_parameter_family:
+            return " (asymptotic)"
+        return "" if self.epsilon is None or bandit.good_arms(self.stated_epsilon, self.top) == self.top else None
 
     def answer(self, means: Array) -> Array:
         return jnp.argsort(jnp.argsort(-means)) < self.top
@@ -43,7 +60,7 @@ class TopArms(Question):
 
     def truth(self, bandit: "Bandit") -> Any:
         """Which arms are good. The bandit works that out on the decimals as they were typed."""
-        return np.repeat(bandit.good_runs(float(self.epsilon or 0), self.top), bandit.counts)
+        return np.repeat(bandit.good_runs(self.stated_epsilon, self.top), bandit.counts)
 
     def is_right(self, answer: Array, good: Array) -> Array:
         return jnp.all(good | ~answer)

@@ -82,9 +82,11 @@ def extreme_deltas(rows: Iterable[Row]) -> list[Row]:
 
 
 def _parts(cell: Cell) -> tuple[str, ...]:
-    assumed = part_of("assume", cell)
-    return part_of("family", cell), assumed and f"taken for {assumed}", part_of("question", cell)
+    family, assumed, *others = (part_of(key, cell) for key in ("family", "assume", "structure", "question"))
+    every = cell.identity.get("feedback_every", "")
+    return family, assumed and f"taken for {assumed}", *others, every and f"feedback every {every}"
 
 
 def _problem(row: Row) -> Hashable:
-    return row.cell.labels["instance"], _parts(row.cell), row.result.epsilon, row.result.top
+    tables = tuple(row.cell.identity.get(key, {}).get("digest") for key in ("family", "structure"))
+    return row.cell.labels["instance"], _parts(row.cell), tables, row.result.epsilon, row.result.top

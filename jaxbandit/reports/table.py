@@ -20,17 +20,19 @@ Table = tuple[list[str], list[list[str]]]
 
 
 def part_of(key: str, cell: Cell) -> str:
-    """The family, the question or the model, with its options. A user's own goes by its file."""
+    """The family, the question, the model or the structure, with its options. A user's own goes by its file."""
     options = dict(cell.identity.get(key, {"name": ""}))
     name = options.pop("name")
-    # A table's outcomes belong to the instance.
-    return labelled(cell.labels.get(key, name), options if key in cell.labels or "support" not in options else {})
+    # What was read from a table belongs to the instance.
+    is_shown = key in cell.labels or not options.keys() & {"support", "digest"}
+    return labelled(cell.labels.get(key, name), options if is_shown else {})
 
 
 _NAMING: dict[str, Callable[[Cell], str]] = {
     "algorithm": lambda cell: cell.labels["algorithm"],
     "instance": lambda cell: cell.labels["instance"],
-    **{key: partial(part_of, key) for key in ("family", "question", "assume")},
+    **{key: partial(part_of, key) for key in ("family", "question", "assume", "structure")},
+    "feedback every": lambda cell: str(cell.identity.get("feedback_every", "")),
     "arms": lambda cell: format_count(cell.facts["result"]["arms"]),
     "ε": lambda cell: f"{cell.identity['epsilon']:g}",
     "top": lambda cell: str(cell.identity.get("top", "")),

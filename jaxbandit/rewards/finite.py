@@ -68,6 +68,10 @@ class Finite(Rewards):
     def units(self) -> float:
         return float(self.denominator)
 
+    def true_variances(self, bandit: Any) -> Floats:
+        gaps = np.array(self.support, float) - bandit.levels[:, None]
+        return np.repeat(np.sum(bandit.probabilities * np.square(gaps), axis=1), bandit.counts)
+
     def of_arms(self, bandit: Any) -> Self:
         chances = np.repeat(bandit.probabilities, bandit.counts, axis=0)
         return replace(self, tails=np.ascontiguousarray(np.cumsum(chances[:, ::-1], axis=1).T[::-1]))

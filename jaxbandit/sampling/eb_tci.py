@@ -12,8 +12,8 @@ from jaxbandit.sampling.tracking import is_any_starved
 class EbTci(TopTwo):
     """Top two: the leader is the empirical best, and the challenger has the smallest Z + log N.
 
-    Jourdan, Degenne, Baudry, de Heide and Kaufmann (2022). On any other question the two are those of the piece
-    with the smallest cost + log N, and exploration is forced, since an arm may be in no piece.
+    Jourdan, Degenne, Baudry, de Heide and Kaufmann (2022). In general the two are those of the piece with the
+    smallest cost + log N. Under another question or a structure an arm may be in no piece, so exploration is forced.
     """
 
     name = "eb-tci"
@@ -23,4 +23,6 @@ class EbTci(TopTwo):
         piece = view.argmin(costs.total + costs.of_challengers(jnp.log(view.counts.astype(jnp.float32))))
         leader, challenger = costs.pair(piece)
         arm = jnp.where(self.leaders_turn(view), leader, challenger)
-        return Choice(state, arm if view.top else jnp.where(is_any_starved(view), view.argmin(view.counts), arm))
+        if view.top and view.model.of_each_arm is view.model:
+            return Choice(state, arm)
+        return Choice(state, jnp.where(is_any_starved(view), view.argmin(view.counts), arm))

@@ -10,7 +10,7 @@ from jaxbandit.core.view import View
 from jaxbandit.custom.part import option
 from jaxbandit.errors import unknown_name
 from jaxbandit.sampling.base import SamplingRule
-from jaxbandit.sampling.tracking import is_any_starved
+from jaxbandit.sampling.tracking import is_any_starved, less_pulled
 from jaxbandit.theory.ascent import Place, climb
 from jaxbandit.theory.weights import refine_ratios
 
@@ -45,7 +45,7 @@ class TrackAndStop(SamplingRule):
         targets = jnp.ones(view.arms, jnp.float64) if self.tracking == "cumulative" else None
         if view.scope is Scope.BEST_ARM:
             return Tracker(jnp.ones(view.arms, jnp.float32), jnp.int32(0), targets)
-        return Tracker(Place.even(view.arms, view.costs().total), jnp.int32(0), targets)
+        return Tracker(Place.even(view.arms, view.smooth_costs(view.counts).total), jnp.int32(0), targets)
 
     def select(self, state: Tracker, view: View) -> Choice:
         pulls, counts = view.pulls.astype(jnp.float32), view.counts.astype(jnp.float32)
@@ -87,11 +87,10 @@ def _newton_step(view: View, before: Array) -> _Refined:
 
 
 def _ascent_step(view: View, before: Place) -> _Refined:
-    costs = view.costs(before.weights)
+    costs = view.smooth_costs(before.weights)
     place, ceiling = climb(before, costs, _SMALLEST_WEIGHT)
-    leader, challenger = costs.pair(view.argmin(costs.total))
     # Means can stay inside a piece for good, so its arm gets the weight, and forced exploration still comes first.
-    inside, its_arm = costs.least <= 0, jnp.where(view.counts[leader] < view.counts[challenger], leader, challenger)
+    inside, its_arm = costs.least <= 0, less_pulled(view, *costs.pair(view.argmin(costs.total)))
     weights = jnp.where(inside, view.mask(its_arm), place.weights)
     return _Refined(place, weights, inside | (costs.least >= (1 - _SETTLED_GAP) * ceiling), jnp.bool(False), its_arm)
 

@@ -16,6 +16,10 @@ def furthest_behind(view: View, targets: Array) -> Array:
     return view.argmax((targets - view.counts).astype(jnp.float32) / view.counts.astype(jnp.float32))
 
 
+def less_pulled(view: View, first: Array, second: Array) -> Array:
+    return jnp.where(view.counts[first] < view.counts[second], first, second)
+
+
 def is_any_starved(view: View) -> Array:
     """D-tracking's forced exploration: whether an arm has had at most √t − K/2 pulls."""
     return jnp.min(view.counts).astype(jnp.float32) <= jnp.sqrt(view.pulls.astype(jnp.float32)) - view.arms / 2

@@ -10,7 +10,7 @@ from jaxbandit.stopping.glr import Glr
 
 class Records(NamedTuple):
     margins: Array
-    """For each piece, the most that its cost has been above the part of β that grows with t. Whether it is dropped
+    """For each piece, the highest constant of β that its cost has passed. Whether it is dropped
     follows from that at any δ, so one trajectory serves them all."""
     answer: Array
 
@@ -29,10 +29,11 @@ class Elimination(Glr):
 
     def test(self, state: Records, view: View, level: Array) -> tuple[Records, Test]:
         costs, growth = view.costs(), view.beta(jnp.zeros_like(level))
-        is_new = view.pieces.differ_from(view.question.all_pieces(state.answer, view.arms))
-        earlier = jnp.where(is_new, -jnp.inf, state.margins)
-        margins = jnp.maximum(earlier, costs.total - growth)
-        evidence, beta = jnp.min(margins) + growth, view.beta(level)
+        # Under unknown variances β rises faster than its constant.
+        rise = jnp.maximum((view.beta(jnp.full_like(level, 1024)) - growth) / 1024, 1)
+        earlier = jnp.where(view.pieces.differ_from(view.pieces_under(state.answer)), -jnp.inf, state.margins)
+        margins = jnp.maximum(earlier, (costs.total - growth) / rise)
+        evidence, beta = jnp.min(margins) * rise + growth, view.beta(level)
         # A piece that does not count under this answer is not dropped by that.
         records = Records(jnp.where(costs.total < jnp.inf, margins, earlier), view.answer)
         return records, Test(evidence > beta, view.answer, evidence, beta)

@@ -8,7 +8,7 @@ from jax import Array
 from jaxbandit.core.algorithm import SMALLEST_DELTA, Setting
 from jaxbandit.core.guarantee import Guarantee
 from jaxbandit.core.rule import Test
-from jaxbandit.core.stopping import Stopping
+from jaxbandit.core.stopping import Stopping, Threshold
 from jaxbandit.core.view import View
 
 
@@ -29,7 +29,7 @@ class Glr(Stopping):
             return self.level(replace(setting, delta=math.exp(log_delta)))
 
         spare, low, high = evidence - float(setting.threshold.growth(jnp.float32(pulls))), math.log(SMALLEST_DELTA), 0.0
-        if level(low) == level(-1):
+        if level(low) == level(-1) or type(setting.threshold).beta is not Threshold.beta:
             return None
         for _ in range(30):
             middle = (low + high) / 2

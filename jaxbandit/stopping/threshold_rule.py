@@ -27,17 +27,20 @@ class ThresholdRule(SequentialRule):
             raise unknown_name("threshold", self.threshold, THRESHOLD_NAMES)
 
     def with_threshold(self, setting: Setting) -> Setting:
-        return replace(setting, threshold=find_threshold(self.threshold, setting.family, setting.arms, setting.width))
+        return replace(setting, threshold=self._found(setting).over(setting.shares))
 
     def guarantee(self, setting: Setting) -> Guarantee:
         return Glr().guarantee(self.with_threshold(setting))
 
     def proof_parts(self, setting: Setting) -> tuple[Part, ...]:
-        return (find_threshold(self.threshold, setting.family, setting.arms, width=2),)
+        return (self._found(setting),)
 
     def level(self, setting: Setting) -> float:
         return Glr().level(self.with_threshold(setting))
 
     def beta(self, view: View, level: Array) -> Array:
-        threshold = find_threshold(self.threshold, view.family, view.arms, view.pieces.width)
-        return threshold.growth(view.pulls.astype(jnp.float32)) + level
+        threshold = find_threshold(self.threshold, view.model.thresholds, union := view.union).over(union)
+        return threshold.beta(view.counts, view.pulls.astype(jnp.float32), level)
+
+    def _found(self, setting: Setting) -> Threshold:
+        return find_threshold(self.threshold, setting.family.thresholds, setting.shares)

@@ -1,23 +1,26 @@
 """Stopping thresholds β(t, δ). Each is a part that grows with t plus a constant that the host works out.
 
-A proved one has this property under any sampling: for any two arms, N_a·d(μ̂_a, μ_a) + N_b·d(μ̂_b, μ_b) ever passes β
-with probability at most δ/(K − 1). docs/sequential.md derives each rule's guarantee from it.
+A proved one has this property under any sampling: for each of the M sets of R arms in a `Union`, the sum of their
+N_a·d(μ̂_a, μ_a) ever passes β with probability at most δ/M. docs/sequential.md derives each rule's guarantee from it.
 """
 
+import copy
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy.special import zeta
+from scipy.special import gammainccinv, zeta
 
 from jaxbandit import values
+from jaxbandit.core.algorithm import Union
 from jaxbandit.core.guarantee import Guarantee, Proof
 from jaxbandit.core.stopping import Threshold
 from jaxbandit.custom import provenance
 from jaxbandit.custom.part import option
+from jaxbandit.errors import InputError
 from jaxbandit.problem.families import Family
 
 
@@ -44,11 +47,20 @@ class LogLog(Threshold):
 
 class _Proved(Threshold):
     source: ClassVar[str]
+    widest: ClassVar[float] = math.inf
+    _union: ClassVar[Union] = Union(2, 1)
+
+    def over(self, union: Union) -> Threshold:
+        fitted = copy.copy(self)
+        vars(fitted)["_union"] = union
+        return fitted
 
     def guarantee(self, family: Family) -> Guarantee:
-        if (name := provenance.stock_class(self).name) in family.thresholds:
-            return Proof(f"the {self.name} threshold ({self.source})")
-        return Guarantee("outside-assumptions", f"the {name} threshold is not proved for {family.label} arms")
+        if (name := provenance.stock_class(self).name) not in family.thresholds:
+            return Guarantee("outside-assumptions", f"the {name} threshold is not proved for {family.label} arms")
+        if self._union.width > self.widest:
+            return Guarantee("outside-assumptions", f"the {name} threshold is for pieces of one or two arms")
+        return Proof(f"the {self.name} threshold ({self.source})")
 
 
 class Heuristic(Threshold):
@@ -67,10 +79,11 @@ class Heuristic(Threshold):
 
 
 class Informational(_Proved):
-    """log(2(K − 1)t/δ): Theorem 10 of Garivier and Kaufmann (2016), with Lemma 11 and Appendix C.1."""
+    """log(2Mt/δ): Theorem 10 of Garivier and Kaufmann (2016), with Lemma 11 and Appendix C.1."""
 
     name = "informational"
     source = "Theorem 10 of Garivier and Kaufmann"
+    widest = 2
 
     def growth(self, pulls: Array) -> Array:
         return jnp.log(pulls)
@@ -80,26 +93,23 @@ class Informational(_Proved):
 
 
 class GaussianMixture(_Proved):
-    """4·log(4 + log(t/2)) + 2·C_G(log((K − 1)/δ)/2).
+    """2R·log(4 + log(t/R)) + R·C_G(log(M/δ)/R).
 
-    Theorem 9 of Kaufmann and Koolen (2021) for two arms, where log(4 + log N) is concave and N_a + N_b ≤ t.
+    Theorem 9 of Kaufmann and Koolen (2021), where log(4 + log N) is concave and the R counts add up to at most t.
     """
 
     name = "gaussian"
     source = "Theorem 9 of Kaufmann and Koolen"
 
     def growth(self, pulls: Array) -> Array:
-        return 4 * jnp.log(4 + jnp.log(pulls / 2))
+        return 2 * self._union.width * jnp.log(4 + jnp.log(pulls / self._union.width))
 
     def constant(self, arms: int, delta: float) -> float:
-        return 2 * gaussian_calibration((math.log(arms - 1) - math.log(delta)) / 2)
-
-    def widened(self, arms: int) -> Threshold:
-        return _OverAllArms(self, arms)
+        return self._union.width * gaussian_calibration((math.log(arms - 1) - math.log(delta)) / self._union.width)
 
 
 class Mixture(_Proved):
-    """6·log(1 + log(t/2)) + 2·C_exp(log((K − 1)/δ)/2).
+    """3R·log(1 + log(t/R)) + R·C_exp(log(M/δ)/R).
 
     Equation (25) of Kaufmann and Koolen (2021), from their Theorem 7 on one-parameter exponential families.
     """
@@ -108,30 +118,51 @@ class Mixture(_Proved):
     source = "Theorem 7 and equation (25) of Kaufmann and Koolen"
 
     def growth(self, pulls: Array) -> Array:
-        return 6 * jnp.log(1 + jnp.log(pulls / 2))
+        return 3 * self._union.width * jnp.log(1 + jnp.log(pulls / self._union.width))
 
     def constant(self, arms: int, delta: float) -> float:
-        return 2 * exponential_family_calibration((math.log(arms - 1) - math.log(delta)) / 2)
-
-    def widened(self, arms: int) -> Threshold:
-        return _OverAllArms(self, arms)
+        width = self._union.width
+        return width * exponential_family_calibration((math.log(arms - 1) - math.log(delta)) / width)
 
 
-@dataclass(frozen=True)
-class _OverAllArms(Threshold):
-    """The same theorem of Kaufmann and Koolen on the set of all K arms, which needs no union bound."""
+class Student(_Proved):
+    """(2R·log(t/R) + q)·n/(n − 1), where a Gamma(R) passes q with chance δ/M, and n ≥ 2 is the least count."""
 
-    pair: Threshold
-    arms: int
+    name = "student"
+    source = "the bound on Student's tails in docs/models.md"
 
     def growth(self, pulls: Array) -> Array:
-        return self.arms / 2 * self.pair.growth(2 / self.arms * pulls)
+        return 2 * self._union.width * jnp.log(pulls / self._union.width)
 
     def constant(self, arms: int, delta: float) -> float:
-        return self.arms / 2 * self.pair.constant(2, delta ** (2 / self.arms))
+        return float(gammainccinv(self._union.width, delta / (arms - 1)))
+
+    def beta(self, counts: Array, pulls: Array, level: Array) -> Array:
+        fewest = jnp.maximum(jnp.min(counts), 2).astype(jnp.float32)
+        return super().beta(counts, pulls, level) * (fewest / (fewest - 1))
+
+
+class Ellipsoid(_Proved):
+    """(1 + c)·((D/2)·log(1 + t/(c·D)) + log(1/δ)) for D features, with c = 1/20."""
+
+    name = "linear"
+    source = "the Gaussian mixture in docs/models.md"
+    _PRIOR = 0.05
+
+    def over(self, union: Union) -> Threshold:
+        if not union.dimension:
+            raise InputError("the linear threshold is for arms with features: leave out the option threshold")
+        return super().over(union)
+
+    def growth(self, pulls: Array) -> Array:
+        dimension = self._union.dimension or 0
+        return (1 + self._PRIOR) * dimension / 2 * jnp.log(1 + pulls / (self._PRIOR * dimension))
+
+    def constant(self, arms: int, delta: float) -> float:
+        return -(1 + self._PRIOR) * math.log(delta)
 
     def guarantee(self, family: Family) -> Guarantee:
-        return self.pair.guarantee(family)
+        return Proof(f"the {self.name} threshold ({self.source})")
 
 
 def gaussian_calibration(x: float) -> float:
@@ -159,10 +190,11 @@ def _inverse_h(value: float) -> float:
 THRESHOLD_NAMES = ("proved", *Threshold.built_in())
 
 
-def find_threshold(given: str | Threshold, family: Family | None, arms: int, width: int) -> Threshold:
-    """`proved` is the tightest that is proved for the family, and for pieces that involve `width` arms."""
+def find_threshold(given: str | Threshold, proved: tuple[str, ...], union: Union) -> Threshold:
+    """`proved` stands for the first of the model's thresholds that covers these sets of arms."""
+    kinds: Any = Threshold.built_in()
     if given == "proved":
-        fitting = [name for name in family.thresholds if width <= 2 or name != Informational.name] if family else []
-        given = fitting[0] if fitting else Mixture.name
-    threshold = given if isinstance(given, Threshold) else Threshold.built_in()[given]()
-    return threshold.widened(arms) if width > 2 else threshold
+        given = (
+            Ellipsoid.name if union.dimension else next(name for name in proved if union.width <= kinds[name].widest)
+        )
+    return given if isinstance(given, Threshold) else kinds[given]()

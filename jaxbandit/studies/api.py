@@ -13,14 +13,11 @@ from numpy.typing import ArrayLike
 from jaxbandit import values
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.algorithm import Algorithm, Outcome
-from jaxbandit.core.model import Model
-from jaxbandit.core.question import Question
 from jaxbandit.engines.runtime.devices import own_settings
 from jaxbandit.errors import InputError, unknown_name
-from jaxbandit.problem.families import Family
 from jaxbandit.randomness import keys
 from jaxbandit.studies.catalogue import make_experiment
-from jaxbandit.studies.problem import Problem, ProblemOptions
+from jaxbandit.studies.problem import Problem, ProblemOptions, StatingOptions
 from jaxbandit.studies.result import Result
 from jaxbandit.studies.simulation import Simulation
 from jaxbandit.theory.sequential_bounds import OptimalWeights
@@ -82,13 +79,7 @@ def _run(
 
 
 def optimal_weights(
-    bandit: Bandit | ArrayLike,
-    epsilon: float = 0.0,
-    top: int | str = 1,
-    *,
-    question: Question | str | None = None,
-    assume: Model | Family | str | None = None,
-    assume_sigma: float | None = None,
+    bandit: Bandit | ArrayLike, epsilon: float = 0.0, top: int | str = 1, **problem: Unpack[StatingOptions]
 ) -> OptimalWeights:
     """w* and T* of a bandit, or of a list of Bernoulli means. `solve_weights` is the form for `jit` and `vmap`.
 
@@ -96,7 +87,9 @@ def optimal_weights(
     989.792
     """
     bandit = bandit if isinstance(bandit, Bandit) else Bandit(bandit)
-    return Problem.checked(bandit, epsilon, top, question, assume, assume_sigma).solve()
+    _check_keys(problem, StatingOptions)
+    stated: Any = {"epsilon": epsilon, "top": top, **problem}
+    return Problem.checked(bandit, **stated).solve()
 
 
 def make_trial(

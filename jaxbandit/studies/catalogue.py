@@ -6,7 +6,7 @@ from typing import Any
 
 from jaxbandit import baselines, sampling, schedules, values  # noqa: F401  Importing them names their algorithms.
 from jaxbandit.bandits.bandit import Bandit
-from jaxbandit.core.algorithm import Algorithm
+from jaxbandit.core.algorithm import Algorithm, Scope
 from jaxbandit.core.rule import SequentialRule
 from jaxbandit.core.schedule import Schedule
 from jaxbandit.custom import provenance
@@ -15,6 +15,7 @@ from jaxbandit.custom.user_files import UserFiles
 from jaxbandit.engines.runtime.tracing import new_mark
 from jaxbandit.engines.sequential.backends import BACKENDS
 from jaxbandit.errors import InputError, unknown_name
+from jaxbandit.sampling.base import SamplingRule
 from jaxbandit.studies.experiment import METHODS
 from jaxbandit.studies.problem import Problem
 from jaxbandit.studies.rule_experiment import RuleExperiment
@@ -71,7 +72,8 @@ def catalogue() -> list[dict[str, Any]]:
             "algorithm": name,
             "kind": "elimination" if issubclass(kind, Schedule) else "sequential",
             "summary": (kind.__doc__ or "").partition("\n")[0],
-            "scope": kind.widest_scope().value,
+            "scope": kind.made_for or kind.widest_scope().value,
+            "takes": _takes(kind),
             "guarantee": kind.guarantee_summary,
             "options": {
                 field.name: {"default": field.default, "help": field.metadata["help"]}
@@ -80,3 +82,17 @@ def catalogue() -> list[dict[str, Any]]:
         }
         for name, kind in sorted(ALGORITHMS.items(), key=lambda item: not issubclass(item[1], Schedule))
     ]
+
+
+def _takes(kind: Any) -> list[str]:
+    """Which of the options that not every algorithm takes."""
+    is_sampling, scope = issubclass(kind, SamplingRule), kind.widest_scope()
+    general = "--above", "--all-good", "--question", "--sigma S,S,...", "--assume unknown-variance", "--structure"
+    takes = {
+        "--top": scope.holds(Scope.TOP_ARMS),
+        **dict.fromkeys((*general, "--features-file"), scope is Scope.ANY),
+        "--continuous": issubclass(kind, SequentialRule),
+        "--budget": is_sampling or getattr(kind, "takes_budget", False),
+        "--feedback-every": is_sampling,
+    }
+    return [] if kind.made_for else [option for option, does in takes.items() if does]

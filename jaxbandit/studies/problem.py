@@ -5,45 +5,50 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, TypedDict, Unpack
 
 import jax
-import jax.numpy as jnp
-import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxbandit import values
 from jaxbandit.bandits.bandit import Bandit
-from jaxbandit.core.algorithm import Criterion, Scope, Setting
+from jaxbandit.core.algorithm import Criterion, Scope, Setting, Union
 from jaxbandit.core.guarantee import Guarantee
 from jaxbandit.core.model import Model
 from jaxbandit.core.question import Question
-from jaxbandit.core.rewards import Rewards
 from jaxbandit.custom import provenance, user_code
-from jaxbandit.custom.options import Options, make_part
 from jaxbandit.custom.part import Part
 from jaxbandit.custom.user_code import definition_place, is_users
-from jaxbandit.custom.user_files import UserFiles, names_a_file
+from jaxbandit.custom.user_files import UserFiles
 from jaxbandit.engines.runtime.devices import on_host
 from jaxbandit.engines.runtime.tracing import new_mark, reading
+from jaxbandit.engines.sequential.job import MAX_PULLS
 from jaxbandit.errors import InputError
-from jaxbandit.models.one_parameter import OneParameter
-from jaxbandit.problem.families import Bernoulli, Family, make_family
-from jaxbandit.problem.families.bernoulli import Bounded
-from jaxbandit.questions.best_arm import BestArm
-from jaxbandit.questions.top_arms import TopArms
+from jaxbandit.problem.families import Family
+from jaxbandit.studies import stating
 from jaxbandit.studies.own_parts import check_own_parts
 from jaxbandit.studies.weights import solve_quickly
-from jaxbandit.theory.sequential_bounds import OptimalWeights, least_cost, pieces_at, solve_bandit
+from jaxbandit.theory.ascent import MAX_ARMS
+from jaxbandit.theory.sequential_bounds import OptimalWeights, least_cost, solve_bandit
 
 
-class ProblemOptions(TypedDict, total=False):
+class StatingOptions(TypedDict, total=False):
     """As on the command line, with the same defaults."""
 
-    epsilon: float | str
-    top: int | str
+    above: float | str | None
+    all_good: bool
     question: Question | str | None
     assume: Model | Family | str | None
-    assume_sigma: float | str | None
+    assume_sigma: ArrayLike | None
+    structure: str | None
+    slope: float | str | None
+    continuous: bool
+
+
+class ProblemOptions(StatingOptions, total=False):
+    epsilon: float | str
+    top: int | str
+    feedback_every: int | str
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,35 +56,42 @@ class Problem:
     bandit: Bandit
     model: Model
     question: Question
+    feedback_every: int | None = None
+    """None where the rule sees each reward at once."""
 
     @classmethod
-    def checked(
-        cls,
-        bandit: Bandit,
-        epsilon: object = 0.0,
-        top: object = 1,
-        question: object = None,
-        assume: object = None,
-        assume_sigma: object = None,
-        files: UserFiles | None = None,
-    ) -> "Problem":
+    def checked(cls, bandit: Bandit, files: UserFiles | None = None, **stated: Unpack[ProblemOptions]) -> "Problem":
         if not isinstance(bandit, Bandit):
             raise InputError(f"the bandit must be a jb.Bandit(means), not a {type(bandit).__name__}")
-        slack, size = check_epsilon(epsilon), values.count("top", top, most=bandit.arms - 1)
-        if question is None:
-            question = (BestArm if size == 1 else TopArms)(size, np.float64(slack) if slack else None)
-        elif slack or size > 1:
-            raise InputError("--epsilon and --top state the built-in questions: leave them out, or the question")
-        model = make_model(bandit.rewards, assume, assume_sigma, files=files)
-        problem = cls(bandit, model, make_question(question, files=files))
-        for part in (bandit.rewards, model, problem.question):
-            part.check_options()
-        if family := model.one_parameter_family:
-            family.check_means(bandit.levels)
-        if is_users(type(bandit.rewards)) or is_users(type(model)):
-            with problem._computing():
-                check_own_parts(bandit.rewards, model, bandit.arms, bandit.levels[-1])
+        all_good, continuous = (values.flag(key, stated.get(key, False)) for key in ("all_good", "continuous"))
+        question = stating.make_question(
+            stating.check_epsilon(stated.get("epsilon", 0)),
+            values.count("top", stated.get("top", 1), most=bandit.arms - 1),
+            stated.get("above"),
+            all_good,
+            None if stated.get("question") is None else stating.own_question(stated["question"], files=files),
+        )
+        model = stating.make_model(bandit.rewards, stated.get("assume"), stated.get("assume_sigma"), files=files)
+        structure, slope = stating.check_structure(bandit, stated.get("structure"), stated.get("slope"))
+        if continuous:
+            bandit, question = stating.on_a_grid(bandit, question, slope)
+        else:
+            model = stating.with_structure(model, bandit, structure, slope)
+        every = values.count("feedback-every", stated.get("feedback_every", 1), most=MAX_PULLS)
+        problem = cls(bandit, model, question, every if every > 1 else None)
+        problem._check()
         return problem
+
+    def _check(self) -> None:
+        bandit, model = self.bandit, self.model.of_each_arm
+        if self.scope is Scope.ANY and bandit.arms > MAX_ARMS:
+            raise InputError(f"{self._flag} takes at most {MAX_ARMS} arms, not {values.format_count(bandit.arms)}")
+        for part in (bandit.rewards, model, self.question):
+            part.check_options()
+        with self._computing():
+            self.question.check_problem(bandit, self.model)
+            self.model.check_problem(bandit, self.question)
+            check_own_parts(bandit.rewards, model, bandit.arms, bandit.levels[-1])
 
     @property
     def top(self) -> int | None:
@@ -87,7 +99,7 @@ class Problem:
 
     @property
     def epsilon(self) -> float:
-        return float(self.question.highest.epsilon or 0)
+        return self.question.stated_epsilon
 
     @property
     def scope(self) -> Scope:
@@ -99,16 +111,22 @@ class Problem:
 
     @property
     def is_well_specified(self) -> bool:
-        """Whether the rewards follow the very family that the rule assumes."""
-        return bool(law := self.bandit.rewards.law) and law == self.model.one_parameter_family
+        return self.model.is_true_of(self.bandit.rewards)
+
+    @property
+    def structure(self) -> Model | None:
+        return None if self.model.of_each_arm is self.model else self.model
 
     @property
     def departures(self) -> dict[str, Part]:
-        """The question and the model, where they are not the usual ones."""
-        family = self.model.one_parameter_family
+        """The question, the model and the structure, where they are not the usual ones."""
+        model, rewards = self.model.of_each_arm, self.bandit.rewards
+        family = model.one_parameter_family
+        is_usual = family == self.bandit.family if family else model.label == rewards.label and self.is_well_specified
         parts = {
-            "question": not self.top and self.question,
-            "assume": not (family and family == self.bandit.family) and self.model,
+            "question": not self.question.by_rank and self.question,
+            "assume": not is_usual and model,
+            "structure": self.structure,
         }
         return {key: part for key, part in parts.items() if part}
 
@@ -119,9 +137,8 @@ class Problem:
     @cached_property
     def tie(self) -> str | None:
         """Why no number of pulls can settle the question, if so."""
-        if self.top:
-            is_tied = not self.epsilon and self.good_arms != self.top
-            return f"the mean {self.bandit.ranked_mean(self.top)} is tied for place {self.top}" if is_tied else None
+        if not is_users(type(self.question)):
+            return self.question.tie(self.bandit)
         with self._computing():
             least = least_cost(self.question, self.bandit.means)
         if math.isnan(least):
@@ -133,36 +150,48 @@ class Problem:
     @cached_property
     def optimal_weights(self) -> OptimalWeights | None:
         """Where T* bounds the cost."""
-        return None if self._caveat is None or self.tie else self.solve()
+        if self._caveat is None or self.tie:
+            return None
+        return solved if (solved := self.solve()).characteristic_time else None
 
     def solve(self) -> OptimalWeights:
         """w* and T* under the model."""
         if self.tie:
-            raise InputError(f"{self.tie}, so T* is infinite" + (": give a slack with --epsilon" if self.top else ""))
+            raise InputError(f"{self.tie}, so T* is infinite: {self.question.untie}")
         with self._computing():
             return replace(solve_bandit(self.bandit, self.model, self.question, solve_quickly), caveat=self._caveat)
 
     def setting(self, criterion: Criterion) -> Setting:
-        delta, family = criterion.delta or 1.0, self.model.one_parameter_family
-        asked = self.good_arms, self.top, criterion.budget
-        return Setting(self.bandit.arms, self.epsilon, delta, family, *asked, self._width, self._doubt)
+        model, slack = self.model.of_each_arm, float(self.question.highest.epsilon or 0) if self.top else self.epsilon
+        told = self.bandit.arms, slack, criterion.delta or 1.0, model.one_parameter_family or model
+        return Setting(*told, self.good_arms, self.top, criterion.budget, self.question, self._union, self._doubt)
 
     def require(self, scope: Scope, who: str) -> None:
         if not scope.holds(self.scope):
-            option = "--top" if self.scope is Scope.TOP_ARMS else "--assume" if self.top else "--question"
-            raise InputError(f"{who} does not take {option} here, since it is for {scope.value}")
+            raise InputError(f"{who} does not take {self._flag} here, since it is for {scope.value}")
+
+    def require_plain(self, who: str) -> None:
+        """For whatever judges an answer by the arms' ranks, and sees each reward at once."""
+        self.require(Scope.BEST_ARM, who)
+        if not self.question.by_rank or self.feedback_every:
+            raise InputError(f"{who} does not take {'--feedback-every' if self.feedback_every else self.question.flag}")
 
     def require_law(self, who: str) -> Any:
         """The family of the rewards, for whatever works from that and not from draws."""
-        self.require(Scope.BEST_ARM, who)
+        self.require_plain(who)
         if not (rewards := self.bandit.rewards).law:
-            fault = f"{rewards.name} draws its own" if rewards.own_method else f"{rewards.name} arms have none"
+            fault = f"{rewards.name} draws its own" if rewards.own_method else f"{rewards.label} arms have none"
             raise InputError(f"{who} needs a built-in family's rewards, and {fault}: use plain trials")
         return rewards.law
 
     @property
+    def _flag(self) -> str:
+        """The option that takes the problem out of the narrower scopes."""
+        return self.model.flag if self.top and not self.model.one_parameter_family else self.question.flag
+
+    @cached_property
     def _caveat(self) -> str | None:
-        return self.question.caveat if self.is_well_specified else None
+        return self.question.caveat(self.bandit, self.model) if self.is_well_specified else None
 
     @cached_property
     def _doubt(self) -> Guarantee | None:
@@ -173,13 +202,9 @@ class Problem:
         return None
 
     @cached_property
-    def _width(self) -> int:
-        if self.top:
-            return Setting.width
+    def _union(self) -> Union:
         with self._computing():
-            return len(
-                jax.eval_shape(lambda means: jnp.zeros(pieces_at(self.question, means).width), self.bandit.means)
-            )
+            return self.model.widened(self.question.union(self.bandit.arms), self.bandit.arms)
 
     @contextmanager
     def _computing(self) -> Iterator[None]:
@@ -188,44 +213,3 @@ class Problem:
         # A problem can be stated inside a user's `jit`.
         with jax.core.eval_context(), on_host(), reading(mark), user_code.reported(culprit):
             yield
-
-
-def make_question(given: object, options: Options | None = None, files: UserFiles | None = None) -> Question:
-    if isinstance(given, str) and not names_a_file(given):
-        raise InputError(
-            f"a question is given as FILE.py:NAME, not {given!r}: --top and --epsilon state the built-in ones"
-        )
-    return make_part(Question, given, options, files)
-
-
-def make_model(
-    rewards: Rewards,
-    given: object,
-    sigma: object = None,
-    options: Options | None = None,
-    files: UserFiles | None = None,
-) -> Model:
-    """From a user's `Model` or its `FILE.py:NAME`, or from a family or its name. None is the usual one."""
-    usual = rewards.usual_family
-    if isinstance(given, Model) or names_a_file(given):
-        model = make_part(Model, given, options, files)
-        if sigma is not None:
-            raise InputError(f"assume-sigma is for a gaussian model: set the options of {model.name}")
-    elif given is None and usual is None:
-        raise InputError(f"say what a rule is to assume of {rewards.name} rewards, as in --assume gaussian")
-    else:
-        family = make_family(usual if given is None or (usual and str(given).lower() == usual.name) else given, options)
-        # The informational threshold needs rewards of 0 and 1. Any others in that range get the one that covers them.
-        is_bounded = family == Bernoulli() and usual != Bernoulli()
-        model = OneParameter((Bounded() if is_bounded else family).with_sigma(sigma))
-    if rewards.lowest < model.lowest or rewards.highest > model.highest:
-        ranges = (f"[{each.lowest:g}, {each.highest:g}]" for each in (rewards, model))
-        raise InputError("{} rewards lie in {}, and that model is for {}: assume another".format(rewards.name, *ranges))
-    return model
-
-
-def check_epsilon(epsilon: object) -> float:
-    slack = values.number("epsilon", epsilon)
-    if slack < 0:
-        raise InputError(f"epsilon must be 0 or more, not {epsilon}")
-    return slack + 0.0

@@ -58,6 +58,8 @@ class Result:
     answer_size: int | None = None
     question: str | None = None
     assume: str | None = None
+    structure: str | None = None
+    feedback_every: int | None = None
     problem_options: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
@@ -101,7 +103,9 @@ def premises(experiment: Experiment, criterion: Criterion) -> dict[str, Any]:
         "options": experiment.options,
         "family": rewards.name,
         "question": problem.question.name,
-        "assume": problem.model.name,
+        "assume": problem.model.of_each_arm.name,
+        "structure": problem.structure and problem.structure.name,
+        "feedback_every": problem.feedback_every,
         "problem_options": {key: part.options for key, part in parts.items() if part.options},
         "arms": experiment.bandit.arms,
         "epsilon": problem.epsilon,

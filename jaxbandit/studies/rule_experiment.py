@@ -24,10 +24,8 @@ from jaxbandit.errors import InputError
 from jaxbandit.stats.tally import Tally
 from jaxbandit.studies.experiment import Experiment, one_or_several
 from jaxbandit.studies.replay import Replay
+from jaxbandit.theory import ascent
 from jaxbandit.theory.sequential_bounds import OptimalWeights
-
-# Other questions can have a piece for each pair of arms.
-_MAX_ARMS_BEYOND_BEST = 200
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class RuleExperiment(Experiment):
             raise InputError(f"--engine {self.engine} is for elimination algorithms: leave it out for {name}")
         for applies, most, what in (
             (True, MAX_ARMS, name),
-            (self.problem.scope is not Scope.BEST_ARM, _MAX_ARMS_BEYOND_BEST, "--top, or another question or model,"),
+            (self.problem.scope is Scope.TOP_ARMS, ascent.MAX_ARMS, "--top"),
             (self.method == "importance", weighted.MAX_ARMS, "importance sampling of a sequential rule"),
         ):
             if applies and arms > most:
@@ -46,6 +44,8 @@ class RuleExperiment(Experiment):
                     f"{what} takes at most {most:,} arms, not {values.format_count(arms)}: "
                     "use fewer, or an elimination algorithm"
                 )
+        if self.problem.feedback_every and not self.algorithm.tests_apart:
+            raise InputError(f"{name} needs each reward at once: leave out --feedback-every, or use a sampling rule")
         if self.max_pulls is not None:
             object.__setattr__(self, "max_pulls", self._pulls("max-pulls", self.max_pulls))
 
@@ -60,13 +60,17 @@ class RuleExperiment(Experiment):
                 raise InputError("a fixed budget has no risk level: leave out --delta")
             if self.max_pulls:
                 raise InputError("a budget is its own cap: leave out --max-pulls")
-            return [Criterion(budget=self._pulls("budget", each)) for each in one_or_several("budget", budget)]
+            budgets = [self._pulls("budget", each) for each in one_or_several("budget", budget)]
+            every = self.problem.feedback_every or 1
+            for each in (each for each in budgets if each % every):
+                raise InputError(f"a budget must be a multiple of --feedback-every {every}, and {each} is not")
+            return [Criterion(budget=each) for each in budgets]
         if not rule.takes_delta:
             raise InputError(f"{rule.name} spends a fixed number of pulls: give it with --budget, and no --delta")
         criteria = super().criteria(delta, budget)
         if not self.max_pulls and (tie := self.problem.tie):
-            mend = "give a slack with --epsilon, or" if self.problem.top else "check its pieces, or give"
-            raise InputError(f"{tie}, so {rule.name} might never stop: {mend} a cap with --max-pulls")
+            mend = f"{self.problem.question.untie}, or give a cap with --max-pulls"
+            raise InputError(f"{tie}, so {rule.name} might never stop: {mend}")
         return criteria
 
     def cap(self, criterion: Criterion) -> int:
@@ -103,7 +107,7 @@ class RuleExperiment(Experiment):
         return self.problem.top
 
     def is_vacuous(self, criterion: Criterion) -> bool:
-        return self.problem.good_arms == self.bandit.arms
+        return self.problem.question.is_vacuous(self.bandit)
 
     def bounds(self, criterion: Criterion) -> list[Bound]:
         solved = self.problem.optimal_weights if criterion.delta and criterion.delta < 0.5 else None
@@ -158,6 +162,5 @@ class RuleExperiment(Experiment):
     @cached_property
     def _inputs(self) -> Inputs:
         bandit, model, question = self.bandit, self.problem.model, self.problem.question
-        return Inputs(
-            bandit.means, bandit.rewards.of_arms(bandit), model, question, question.truth(bandit), np.int32(0)
-        )
+        parts, every = (bandit.rewards.of_arms(bandit), model, question), self.problem.feedback_every
+        return Inputs(bandit.means, *parts, question.truth(bandit), np.int32(0), None, every and np.int32(every))

@@ -28,6 +28,7 @@ class ScheduleExperiment(Experiment):
     """Whatever needs the plan raises `InputError` if there is none at that δ."""
 
     def __post_init__(self) -> None:
+        self.problem.require_plain(self.algorithm.name)
         if self.max_pulls is not None:
             raise InputError(f"{self.algorithm.name} has a fixed cost, which `plan` shows: leave out --max-pulls")
         if self.backend == "kernel":

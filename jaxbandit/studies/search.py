@@ -22,9 +22,10 @@ from jaxbandit.problem.families import Family, make_family
 from jaxbandit.problem.families.family import Floats
 from jaxbandit.studies.catalogue import make_experiment
 from jaxbandit.studies.experiment import Experiment
-from jaxbandit.studies.problem import Problem, check_epsilon
+from jaxbandit.studies.problem import Problem
 from jaxbandit.studies.result import Result
 from jaxbandit.studies.simulation import Simulation
+from jaxbandit.studies.stating import check_epsilon
 
 MAX_ARMS = 200
 _TRIALS_PER_STEP = 8192

@@ -6,15 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, ValidationError, model_validator
 
 from jaxbandit import values
-from jaxbandit.bandits.bandit import MAX_ARMS
+from jaxbandit.bandits.numbers import MAX_ARMS, sigmas_in
 from jaxbandit.engines.sequential.backends import BACKENDS
 from jaxbandit.errors import InputError, unknown_name
 from jaxbandit.studies.experiment import METHODS, check_deltas
-from jaxbandit.studies.problem import check_epsilon
 from jaxbandit.studies.simulation import MAX_TRIALS
+from jaxbandit.studies.stating import STRUCTURES, check_epsilon
 from jaxbandit.sweeps.axes import Table, axis, listed, spread
 from jaxbandit.sweeps.instances import Instance, read_instance
 
@@ -66,6 +66,12 @@ def _one_of(kind: str, choices: tuple[str, ...], given: Any) -> str:
     return given
 
 
+def _sigma(name: str, given: Any) -> float | tuple[float, ...]:
+    """A list within the list has one for each arm."""
+    sigmas = sigmas_in(name, given)
+    return sigmas if isinstance(sigmas, float) else tuple(sigmas.tolist())
+
+
 class Settings(Table):
     """The keys that the file, a grid and a point can each set. The innermost wins."""
 
@@ -76,11 +82,18 @@ class Settings(Table):
     arms: Annotated[list[int], axis(partial(values.count, "arms", least=2, most=MAX_ARMS), whole=True)] = Field(
         default=[]
     )
-    family: Parts = Field(default=[PartEntry(name="bernoulli")])
+    family: Parts = Field(default=[])
+    shape: Annotated[list[float], axis(partial(values.number, "shape"))] = Field(default=[])
+    above: Annotated[list[float], axis(partial(values.number, "above"))] = Field(default=[])
+    all_good: StrictBool = False
+    structure: Annotated[list[str], axis(partial(_one_of, "structure", STRUCTURES))] = Field(default=[])
+    slope: Annotated[list[float], axis(partial(values.number, "slope"))] = Field(default=[])
+    continuous: StrictBool = False
+    feedback_every: Annotated[list[int], axis(partial(values.count, "feedback_every"), whole=True)] = Field(default=[1])
     question: Parts = Field(default=[])
     assume: Parts = Field(default=[])
-    assume_sigma: Annotated[list[float], axis(partial(values.number, "assume_sigma"))] = Field(default=[])
-    sigma: Annotated[list[float], axis(partial(values.number, "sigma"))] = Field(default=[])
+    assume_sigma: Annotated[list[Any], axis(partial(_sigma, "assume_sigma"))] = Field(default=[])
+    sigma: Annotated[list[Any], axis(partial(_sigma, "sigma"))] = Field(default=[])
     epsilon: Annotated[list[float], axis(check_epsilon)] = Field(default=[0.0])
     delta: Annotated[list[float], axis(lambda delta: check_deltas([delta])[0])] = Field(default=[])
     seed: Annotated[list[int], axis(partial(values.count, "seed", least=0, most=2**64 - 1), whole=True)] = Field(

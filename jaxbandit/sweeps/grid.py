@@ -1,7 +1,7 @@
 """Multiplies the settings of a grid out into experiments."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence, Sized
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxbandit import values
-from jaxbandit.bandits.bandit import Bandit, make_rewards
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.bandits.kinds import KINDS, make_rewards
 from jaxbandit.core.algorithm import Algorithm
 from jaxbandit.core.model import Model
 from jaxbandit.core.question import Question
@@ -22,13 +23,15 @@ from jaxbandit.custom.options import make_part
 from jaxbandit.custom.part import Part
 from jaxbandit.custom.user_files import UserFiles, names_a_file
 from jaxbandit.engines.runtime.tracing import new_mark
-from jaxbandit.errors import InputError
-from jaxbandit.problem.families import FAMILIES, make_family
+from jaxbandit.errors import InputError, unknown_name
+from jaxbandit.problem.families import FAMILIES, Family
 from jaxbandit.studies.catalogue import make_experiment
-from jaxbandit.studies.problem import make_question
+from jaxbandit.studies.stating import MODELS, own_question
 from jaxbandit.sweeps.axes import MAX_CELLS
 from jaxbandit.sweeps.file import PartEntry, Settings, SweepFile
 from jaxbandit.sweeps.instances import Instance
+
+_STATING_AXES = "epsilon", "top", "above", "feedback_every"
 
 
 class Made(NamedTuple):
@@ -46,6 +49,10 @@ class BanditRecipe:
     instance: Instance
     arms: int
     rewards: Rewards
+
+    @property
+    def label(self) -> str:
+        return self.instance.label or self.instance.describe(_bandit(self))
 
 
 @lru_cache(maxsize=1)
@@ -104,14 +111,16 @@ class _Catalogue:
 
     def _make(self, kind: type[Part], name: str, options: dict[str, Any]) -> Made:
         if (key := repr([kind, name, options])) not in self._made:
-            if kind in (Rewards, Model) and not names_a_file(name):
-                family = make_family(name, options)
-                part: Any = family if options else family.name
+            part: Any
+            if kind is Question:
+                part = own_question(name, options, self._files)
+            elif kind is Algorithm or names_a_file(name):
+                part = make_part(kind, name, options, self._files)
+            elif name.lower() not in (known := KINDS if kind is Rewards else MODELS):
+                raise unknown_name("family" if kind is Rewards else "model", name, known)
             else:
                 part = (
-                    make_question(name, options, self._files)
-                    if kind is Question
-                    else make_part(kind, name, options, self._files)
+                    make_part(Family if name.lower() in FAMILIES else kind, name, options) if options else name.lower()
                 )
             self._made[key] = Made(part, name, new_mark(), getattr(part, "options", {}))
         return self._made[key]
@@ -143,24 +152,40 @@ def _size(settings: Settings) -> int:
     def choices(entries: list[PartEntry]) -> int:
         return sum(math.prod(map(len, entry.options.values())) for entry in entries)
 
-    instances = sum(len(settings.arms) if instance.scales else 1 for instance in settings.instance)
-    families = sum(choices([entry]) * len(_sigmas(entry.name, settings.sigma)) for entry in settings.family)
+    bandits = sum(
+        (len(settings.arms) if instance.scales else 1)
+        * choices([entry])
+        * math.prod(map(len, _own(entry.name, settings)))
+        for instance in settings.instance
+        for entry in _families(instance, settings)
+    )
     # An axis that is missing must not hide the size of the others; it is refused later.
     parts = map(choices, (settings.algorithms, settings.question, settings.assume))
-    axes: tuple[Sized, ...] = (
-        settings.epsilon,
-        settings.delta,
-        settings.seed,
-        settings.top,
-        settings.budget,
-        settings.assume_sigma,
+    axes = (len(getattr(settings, key)) for key in (*_STATING_AXES, "delta", "seed", "budget", "assume_sigma"))
+    structures = sum(len(_slopes(name, settings)) for name in settings.structure)
+    return math.prod(max(1, size) for size in (bandits, structures, *parts, *axes))
+
+
+def _families(instance: Instance, settings: Settings) -> list[PartEntry]:
+    return settings.family or [PartEntry(name=instance.usual_family)]
+
+
+def _if_taken(option: str, name: str, given: list[Any]) -> Sequence[Any]:
+    """A list of families may mix those that have a σ or a shape with those that do not."""
+    return given if given and option in getattr(KINDS.get(name.lower()), "options", ()) else [None]
+
+
+def _own(family: str, settings: Settings) -> tuple[Sequence[Any], Sequence[Any]]:
+    return _if_taken("sigma", family, settings.sigma), _if_taken("shape", family, settings.shape)
+
+
+def _slopes(structure: str, settings: Settings) -> Sequence[float | None]:
+    """A list of structures may mix `lipschitz` with those that have no slope."""
+    return (
+        settings.slope
+        if settings.slope and (structure == "lipschitz" or "lipschitz" not in settings.structure)
+        else [None]
     )
-    return math.prod(max(1, size) for size in (instances, families, *parts, *map(len, axes)))
-
-
-def _sigmas(name: str, sigmas: list[float]) -> Sequence[float | None]:
-    """A list of families may mix those that have a σ with those that do not."""
-    return sigmas if sigmas and "sigma" in getattr(FAMILIES.get(name.lower()), "options", ()) else [None]
 
 
 def _recipes(place: str, settings: Settings, catalogue: _Catalogue) -> Iterator[Recipe]:
@@ -169,44 +194,49 @@ def _recipes(place: str, settings: Settings, catalogue: _Catalogue) -> Iterator[
             raise InputError(f"{key} is missing")
     if settings.budget and settings.max_trials:
         raise InputError("a budget has no verdict to wait for: give trials, not max_trials")
-    for key, entries, sigmas in (
-        ("family", settings.family, settings.sigma),
-        ("assume", settings.assume or settings.family, settings.assume_sigma),
+    families = [entry for instance in settings.instance for entry in _families(instance, settings)]
+    for option, given, entries, mend in (
+        ("sigma", settings.sigma, families, 'is for Gaussian arms: add family = "gaussian"'),
+        ("sigma", settings.assume_sigma, settings.assume or families, 'is for Gaussian arms: add assume = "gaussian"'),
+        ("shape", settings.shape, families, "is for beta, student or lognormal rewards: name such a family"),
     ):
-        if sigmas and not any(_sigmas(entry.name, sigmas) is sigmas for entry in entries):
-            raise InputError(f'a sigma is for Gaussian arms: add {key} = "gaussian", or leave it out')
+        if given and not any(_if_taken(option, entry.name, given) is given for entry in entries):
+            raise InputError(f"a {option} {mend}, or leave it out")
     algorithms, usual = list(catalogue.each(Algorithm, settings.algorithms)), [Made(None, "", None, {})]
     questions = [made for made, _ in catalogue.each(Question, settings.question)] or usual
     models = [made for made, _ in catalogue.each(Model, settings.assume)] or usual
     for (bandit, family), question, model in product(_bandits(settings, catalogue), questions, models):
         parts = {"family": family, "question": question, "assume": model}
         own = {key: made for key, made in parts.items() if names_a_file(made.reference)}
-        for sigma, epsilon, seed, top, (algorithm, label) in product(
-            _sigmas(model.reference or family.reference, settings.assume_sigma),
-            settings.epsilon,
+        for sigma, asked, seed, (algorithm, label) in product(
+            _if_taken("sigma", model.reference or family.reference, settings.assume_sigma),
+            _asked(settings),
             settings.seed,
-            settings.top,
             algorithms,
         ):
-            stated = {
-                "epsilon": epsilon,
-                "top": top,
-                "question": question.itself,
-                "assume": model.itself,
-                "assume_sigma": sigma,
-            }
+            stated = {**asked, "question": question.itself, "assume": model.itself, "assume_sigma": sigma}
             yield Recipe(place, settings, bandit, algorithm, label, seed, stated, own)
+
+
+def _asked(settings: Settings) -> Iterator[dict[str, Any]]:
+    flags = {"all_good": settings.all_good, "continuous": settings.continuous}
+    for structure in settings.structure or [""]:
+        axes = {key: getattr(settings, key) or [None] for key in _STATING_AXES} | {
+            "slope": _slopes(structure, settings)
+        }
+        for chosen in product(*axes.values()):
+            yield {**dict(zip(axes, chosen, strict=True)), "structure": structure, **flags}
 
 
 def _bandits(settings: Settings, catalogue: _Catalogue) -> Iterator[tuple[BanditRecipe, Made]]:
     scaling = any(instance.scales for instance in settings.instance)
     if scaling and not settings.arms:
         raise InputError("arms is missing: an instance with a kind needs it, as in arms = [10, 1000]")
-    for instance, (family, _) in product(settings.instance, catalogue.each(Rewards, settings.family)):
-        for sigma, arms in product(
-            _sigmas(family.reference, settings.sigma), settings.arms if instance.scales else [0]
-        ):
-            recipe = BanditRecipe(instance, arms, make_rewards(family.itself, sigma))
-            if not scaling and settings.arms and settings.arms != [_bandit(recipe).arms]:
-                raise InputError(f"the instance has {_bandit(recipe).arms:,} means: leave out arms, or use a kind")
-            yield recipe, family
+    for instance in settings.instance:
+        for family, _ in catalogue.each(Rewards, _families(instance, settings)):
+            sizes = settings.arms if instance.scales else [0]
+            for sigma, shape, arms in product(*_own(family.reference, settings), sizes):
+                recipe = BanditRecipe(instance, arms, make_rewards(family.itself, sigma, shape))
+                if not scaling and settings.arms and settings.arms != [_bandit(recipe).arms]:
+                    raise InputError(f"the instance has {_bandit(recipe).arms:,} means: leave out arms, or use a kind")
+                yield recipe, family

@@ -38,6 +38,7 @@ def experiment_record(experiment: Experiment) -> dict[str, Any]:
             "means": _means_digest(experiment.bandit),
             "epsilon": problem.epsilon,
             "good_by_rounding": (problem.top and problem.bandit.good_by_rounding(problem.epsilon, problem.top)) or None,
+            "feedback_every": problem.feedback_every,
             "seed": experiment.seed,
             "max_pulls": experiment.max_pulls,
             "engine": experiment.engine,

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, ValidationInfo, model_validator
 
 from jaxbandit import values
-from jaxbandit.bandits.bandit import Bandit, make_rewards
-from jaxbandit.bandits.reading import read_counts
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.bandits.linear import read_features
+from jaxbandit.bandits.numbers import numbers_in
+from jaxbandit.bandits.reading import read_counts, read_samples
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.errors import InputError, unknown_name
 from jaxbandit.files.columns import Arms
@@ -24,6 +26,7 @@ Number = Annotated[float, BeforeValidator(lambda given: values.number("it", give
 
 class Instance(Table):
     scales: ClassVar[bool] = False
+    usual_family: ClassVar[str] = "bernoulli"
     label: str | None = None
 
     @abstractmethod
@@ -55,7 +58,7 @@ class MeansFile(Instance):
     def _read(self, info: ValidationInfo) -> Self:
         # Once, so that a file that changes during the sweep cannot put other means under a cell's name.
         if not hasattr(self, "_means"):
-            self._means = means_in((info.context or Path()) / Path(self.file).expanduser(), self.column, self.out_of)
+            self._means = means_in(_beside(info, self.file), self.column, self.out_of)
         return self
 
     def bandit(self, arms: int, rewards: Rewards) -> Bandit:
@@ -74,13 +77,11 @@ class CountsFile(Instance):
     @model_validator(mode="after")
     def _read(self, info: ValidationInfo) -> Self:
         if not hasattr(self, "_bandit"):
-            self._bandit = read_counts((info.context or Path()) / Path(self.counts_file).expanduser(), self.outcomes)
+            self._bandit = read_counts(_beside(info, self.counts_file), self.outcomes)
         return self
 
     def bandit(self, arms: int, rewards: Rewards) -> Bandit:
-        if rewards != make_rewards("bernoulli"):
-            raise InputError("a counts file gives each arm's whole distribution: leave out family")
-        return self._bandit
+        return _of_data(self._bandit, rewards, "counts")
 
     def describe(self, bandit: Bandit) -> str:
         listed = self.outcomes or []
@@ -88,6 +89,47 @@ class CountsFile(Instance):
         return Path(self.counts_file).name + (
             f": {names if isinstance(names, str) else ','.join(map(str, names))}" if names else ""
         )
+
+
+class SamplesFile(Instance):
+    samples_file: str
+    column: str | int | None = None
+    _bandit: Bandit
+
+    @model_validator(mode="after")
+    def _read(self, info: ValidationInfo) -> Self:
+        if not hasattr(self, "_bandit"):
+            self._bandit = read_samples(_beside(info, self.samples_file), self.column)
+        return self
+
+    def bandit(self, arms: int, rewards: Rewards) -> Bandit:
+        return _of_data(self._bandit, rewards, "samples")
+
+    def describe(self, bandit: Bandit) -> str:
+        return Path(self.samples_file).name + ("" if self.column is None else f": {self.column}")
+
+
+class Features(Instance):
+    usual_family = "gaussian"
+    features_file: str | None = None
+    features: list[list[Number]] | None = None
+    theta: Any
+    _features: Arms
+
+    @model_validator(mode="after")
+    def _read(self, info: ValidationInfo) -> Self:
+        if self.features_file and self.features:
+            raise InputError("give features or features_file, not both")
+        if not hasattr(self, "_features"):
+            self._features = read_features(_beside(info, self.features_file) if self.features_file else self.features)
+        return self
+
+    def bandit(self, arms: int, rewards: Rewards) -> Bandit:
+        return Bandit(None, rewards, features=self._features, theta=self.theta)
+
+    def describe(self, bandit: Bandit) -> str:
+        theta = ",".join(f"{each:g}" for each in numbers_in("theta", self.theta))
+        return f"{Path(self.features_file or 'features').name}, θ = {theta}"
 
 
 class Kind(Instance):
@@ -165,6 +207,7 @@ def read_instance(given: Any, info: ValidationInfo) -> Instance:
     if not isinstance(given, dict):
         raise InputError(f"expected a table such as {{ means = [0.5, 0.4] }}, not {given!r}")
     forms: dict[str, type[Instance]] = {"means": Means, "file": MeansFile, "counts_file": CountsFile}
+    forms |= {"samples_file": SamplesFile, "features_file": Features, "features": Features}
     if "kind" in given:
         if str(given["kind"]) not in KINDS:
             raise unknown_name("kind", given["kind"], KINDS)
@@ -172,9 +215,19 @@ def read_instance(given: Any, info: ValidationInfo) -> Instance:
     for key, form in forms.items():
         if key in given:
             return form.model_validate(given, context=info.context)
-    if strangers := [key for key in given if key not in ("label", "column", "out_of", "outcomes")]:
+    if strangers := [key for key in given if key not in ("label", "column", "out_of", "outcomes", "theta")]:
         raise unknown_name("key", strangers[0], [*forms, "kind"])
     raise InputError("an instance needs means, file or kind")
+
+
+def _beside(info: ValidationInfo, file: str) -> Path:
+    return (info.context or Path()) / Path(file).expanduser()
+
+
+def _of_data(bandit: Bandit, rewards: Rewards, kind: str) -> Bandit:
+    if rewards.label != "bernoulli":
+        raise InputError(f"a {kind} file gives each arm's whole distribution: leave out family")
+    return bandit
 
 
 def _check_falling(**means: float) -> None:

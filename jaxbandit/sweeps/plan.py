@@ -103,7 +103,7 @@ def _stock(store: Path | None) -> tuple[dict[str, Cell], dict[str, list[Span]]]:
 
 
 def _cells_of(recipe: Recipe, by_request: dict[str, Cell], release: str) -> Iterable[PlannedCell]:
-    settings, instance = recipe.settings, recipe.bandit.instance
+    settings = recipe.settings
     with blame(recipe.place):
         experiment = recipe.experiment()
         criteria = experiment.criteria(settings.delta or None, settings.budget or None)
@@ -111,7 +111,7 @@ def _cells_of(recipe: Recipe, by_request: dict[str, Cell], release: str) -> Iter
     goal = Goal(settings.max_trials or settings.trials or DEFAULT_TRIALS, settings.max_trials is not None, 0.0)
     labels = {
         "algorithm": recipe.algorithm_label,
-        "instance": instance.label or instance.describe(experiment.bandit),
+        "instance": recipe.bandit.label,
         **{key: made.reference for key, made in recipe.own_parts.items()},
     }
     for criterion in criteria:

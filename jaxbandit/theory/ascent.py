@@ -45,14 +45,14 @@ def climb(place: Place, costs: Costs, smallest: float) -> tuple[Place, Array]:
     prices = moved(place.prices, worth / jnp.maximum(jnp.sum(place.prices * worth), 1e-30))
     # The sum of these amounts of the costs is concave in w, so no weights raise it above its steepest slope.
     gains = costs.slopes(amounts := prices * worth)
-    return Place(moved(place.weights, jnp.sqrt(gains)), prices), jnp.max(gains) / jnp.sum(amounts)
+    return Place(moved(place.weights, jnp.sqrt(jnp.maximum(gains, 0))), prices), jnp.max(gains) / jnp.sum(amounts)
 
 
-def ascend(model: Model, pieces: Pieces, means: Array) -> tuple[Weights, Array]:
+def ascend(model: Model, pieces: Pieces, statistics: Statistics) -> tuple[Weights, Array]:
     """w* and T*, and a duality gap: the true T* lies between 1 − gap times the one given and that one itself."""
-    if len(means) > MAX_ARMS:
+    if len(means := statistics.means) > MAX_ARMS:
         raise InputError(f"the ascent to w* takes at most {MAX_ARMS} arms, not {len(means):,}: use fewer")
-    costs_at = partial(pieces.costs, model, Statistics(jnp.ones(len(means), jnp.int32), means, means))
+    costs_at = partial(pieces.smooth_costs, model, statistics)
 
     def step(state: Any) -> Any:
         place, _, lowest_ceiling, _, steps = state
@@ -87,7 +87,8 @@ def ascend_with_gap(family: Family, means: Array, top: int = 1, epsilon: Array |
     if not 1 <= top < len(means):
         raise InputError(f"top must be from 1 to {len(means) - 1} for {len(means)} arms, not {top}")
     order = jnp.argsort(-means)
-    (weights, time), gap = ascend(OneParameter(family), Beats(order[top:], order[:top, None], epsilon), means)
+    pieces = Beats(order[top:], order[:top, None], epsilon)
+    (weights, time), gap = ascend(OneParameter(family), pieces, Statistics(jnp.ones_like(order), means, means))
     # Any of the arms tied for the last place could be in the answer, so they share what they get.
     tied = means == means[order[top - 1]]
     weights = jnp.where(time < jnp.inf, weights, tied.astype(means.dtype) / tied.sum(dtype=means.dtype))

@@ -52,8 +52,6 @@ def solve_bandit(bandit: Bandit, model: Model, question: Question, solve: Callab
     scope = Scope.of(top, family)
     if bandit.arms > (most := MAX_ARMS if scope is Scope.BEST_ARM else ascent.MAX_ARMS):
         raise InputError(f"this w* is solved for at most {most:,} arms, not {values.format_count(bandit.arms)}")
-    if jax.tree.leaves(jax.eval_shape(model.summarise, 0.0)):
-        raise InputError(f"w* needs a model that the means say all of, and {model.name} keeps more")
     if scope is Scope.BEST_ARM:
         # Padding to a power of 8 lets bandits of many sizes share a compilation.
         runs = len(bandit.levels)
@@ -64,11 +62,11 @@ def solve_bandit(bandit: Bandit, model: Model, question: Question, solve: Callab
     if top and family:
         weights, time = ascent.ascend_weights(family, jnp.asarray(bandit.means), top, slack)
     else:
-        weights, time = _ascend(model, question, bandit.means)
+        weights, time = _ascend(model, question, model.true_statistics(bandit))
     return OptimalWeights(np.asarray(weights), float(time))
 
 
-def pieces_at(question: Question, means: Array) -> Pieces:
+def _pieces_at(question: Question, means: Array) -> Pieces:
     return question.all_pieces(jnp.asarray(question.answer(means)), len(means))
 
 
@@ -77,11 +75,12 @@ def least_cost(question: Question, means: NDArray[np.float64]) -> float:
 
     def cost(question: Question, means: Array) -> Array:
         ones = jnp.ones_like(means)
-        return pieces_at(question, means).costs(OneParameter(Gaussian()), Statistics(ones, means, means), ones).least
+        return _pieces_at(question, means).costs(OneParameter(Gaussian()), Statistics(ones, means, means), ones).least
 
     return float(jax.jit(cost)(question, means))
 
 
 @jax.jit
-def _ascend(model: Model, question: Question, means: Array) -> Weights:
-    return ascent.ascend(model, pieces_at(question, means), means)[0]
+def _ascend(model: Model, question: Question, statistics: Statistics) -> Weights:
+    pieces = model.restricted(_pieces_at(question, statistics.means), len(statistics.means))
+    return ascent.ascend(model, pieces, statistics)[0]

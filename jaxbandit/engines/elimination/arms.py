@@ -33,7 +33,7 @@ _CPU_ARMS_PER_BATCH = 2**15
 
 
 class OwnSums(NamedTuple):
-    """For rewards that a user's code draws. Each arm is then a level of its own."""
+    """For rewards with no closed form. Each arm is then a level of its own."""
 
     pulls: HostArray
     ranking: Ranking
@@ -148,7 +148,7 @@ def stage_spans(plan: Plan) -> list[slice]:
 
 
 def make_arms_engine(plan: Plan, rewards: Rewards, levels: Levels, ranking: Ranking) -> EliminationEngine:
-    if rewards.own_method:
+    if not rewards.law and levels.probabilities is None:
         levels = Levels(np.repeat(levels.means, levels.counts), np.ones(plan.arms, np.int64))
 
     def sums(pulls: list[int]) -> RoundSums:

@@ -27,10 +27,10 @@ def make_engine(plan: Plan, bandit: Bandit, epsilon: float, engine: str = "auto"
             "use a larger epsilon or fewer arms"
         )
     if bandit.rewards.draws_one_by_one and plan.pulls > _MOST_SINGLE_DRAWS:
-        quicker = "draw_total" if bandit.rewards.own_method == "draw" else "reward_sum"
+        quicker = {"draw": "draw_total", "reward": "reward_sum"}.get(bandit.rewards.own_method or "")
         raise InputError(
             f"a trial takes {format_count(plan.pulls)} pulls, and {bandit.rewards.name} draws them one by one, which "
-            f"is for at most {_MOST_SINGLE_DRAWS:,}: give it a {quicker} too"
+            f"is for at most {_MOST_SINGLE_DRAWS:,}: {f'give it a {quicker} too' if quicker else 'raise epsilon'}"
         )
     levels = Levels.of(bandit)
     too_many = f"the arms engine takes at most {arms.MAX_ARMS:,} arms, not {format_count(bandit.arms)}"

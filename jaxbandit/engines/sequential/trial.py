@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxbandit.core.algorithm import Setting
 from jaxbandit.core.model import Model, Statistics
@@ -41,6 +41,8 @@ class Inputs(NamedTuple):
     max_pulls: Any
     """int32."""
     proposal: Proposal | None = None
+    feedback_every: Any = None
+    """int32, where the rule sees the rewards in batches."""
 
 
 class Limit(NamedTuple):
@@ -53,6 +55,16 @@ class Limit(NamedTuple):
 
     def cap(self, inputs: Inputs) -> Array:
         return inputs.max_pulls if self.budget is None else jnp.minimum(inputs.max_pulls, self.budget)
+
+
+class Seen(NamedTuple):
+    """The fields of a `Trial` as of the last batch of feedback."""
+
+    counts: Array
+    sums: Array
+    summaries: Any
+    is_fresh: Array
+    """Whether that came with the last pull."""
 
 
 class Trial(NamedTuple):
@@ -72,6 +84,7 @@ class Trial(NamedTuple):
     rule_state: Any
     stopping_state: Any
     tilt: Tilt | None
+    seen: Seen | None = None
 
 
 @jax.tree_util.register_dataclass
@@ -108,6 +121,8 @@ class Program:
             sums = tilt.opening(inputs.proposal, inputs.rewards.law, key, sums)
         progress = jnp.int32(arms), jnp.int32(0), jnp.int32(RUNNING), None, jnp.float64(0), jnp.float64(0)
         trial = Trial(jnp.ones(arms, jnp.int32), sums, summaries, *progress, None, None, tilt)
+        if inputs.feedback_every is not None:
+            trial = trial._replace(seen=Seen(trial.counts, sums, summaries, arms % inputs.feedback_every == 0))
         view = self._view(inputs, key, limit, trial)
         rule_state, stopping_state = _stored((self.rule.init(view), self.rule.init_stopping(view)))
         return trial._replace(answer=view.answer, rule_state=rule_state, stopping_state=stopping_state)
@@ -130,6 +145,9 @@ class Program:
         """
         test, choice, stopping_state = self.decide(inputs, key, limit, trial)
         tilt, arms = trial.tilt, len(inputs.means)
+        if trial.seen is not None and limit.budget is None:
+            last = Test(jnp.bool(False), test.answer, trial.evidence, trial.threshold)
+            test, stopping_state = _updated(trial.seen.is_fresh, (test, stopping_state), (last, trial.stopping_state))
         if tilt is not None and inputs.proposal is not None:
             tilt = tilt.before_pulling(inputs.proposal, choice)
         draw = _arms(inputs, tilt).pull(key, trial.pulls, choice)
@@ -146,11 +164,20 @@ class Program:
             running &= ~tilt.waits(trial.pulls)
         pulling &= running
         sums, summaries = jax.tree.map(jnp.add, (trial.sums, trial.summaries), only(pulling, draw.totals))
+        counts, pulls = (
+            trial.counts + jnp.where(pulling, draw.counts, 0),
+            trial.pulls + jnp.where(pulling, draw.pulls, 0),
+        )
+        if (seen := trial.seen) is not None:
+            is_due = lax.div(pulls, inputs.feedback_every) > lax.div(trial.pulls, inputs.feedback_every)
+            seen = _updated(
+                is_due, Seen(counts, sums, summaries, is_due), seen._replace(is_fresh=seen.is_fresh & ~pulling)
+            )
         return Trial(
-            counts=trial.counts + jnp.where(pulling, draw.counts, 0),
+            counts=counts,
             sums=sums,
             summaries=summaries,
-            pulls=trial.pulls + jnp.where(pulling, draw.pulls, 0),
+            pulls=pulls,
             idle_steps=jnp.where(pulling, 0, trial.idle_steps + running),
             status=status,
             answer=answer,
@@ -159,6 +186,7 @@ class Program:
             rule_state=_updated(running, choice.state, trial.rule_state),
             stopping_state=_updated(pulling, stopping_state, trial.stopping_state),
             tilt=tilt,
+            seen=seen,
         )
 
     def judge(self, inputs: Inputs, trial: Trial) -> Array:
@@ -173,15 +201,17 @@ class Program:
         return (self.mark, repr(self.setting)) if self.mark else repr(self.rule)
 
     def _view(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial) -> View:
-        counts, units = trial.counts, inputs.rewards.units
-        sums, means = (
-            (trial.sums, trial.sums / counts) if units == 1 else (trial.sums / units, trial.sums / (counts * units))
-        )
+        seen, units = trial.seen or trial, inputs.rewards.units
+        totals = seen.sums if units == 1 else seen.sums / units, seen.summaries
+        means = seen.sums / (seen.counts if units == 1 else seen.counts * units)
+        if trial.seen is not None:
+            # The rule knows its own pulls. Those that it has not seen stand at the averages of those that it has.
+            totals = jax.tree.map(lambda total: (total.T * (trial.counts / seen.counts)).T, totals)
         return View(
             self.rule,
             inputs.model,
             inputs.question,
-            Statistics(counts, sums, means, trial.summaries),
+            Statistics(trial.counts, totals[0], means, totals[1]),
             key=key,
             pulls=trial.pulls,
             idle_steps=trial.idle_steps,

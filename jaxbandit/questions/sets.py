@@ -1,0 +1,140 @@
+"""Questions whose answer is the set of the arms on one side of a line."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbandit import values
+from jaxbandit.core.algorithm import Union
+from jaxbandit.core.model import Model
+from jaxbandit.core.peaks import Peaks
+from jaxbandit.core.pieces import Beats, Pieces, Within
+from jaxbandit.core.question import Question
+from jaxbandit.errors import InputError
+
+if TYPE_CHECKING:
+    from jaxbandit.bandits.bandit import Bandit
+
+
+@dataclass(frozen=True)
+class SetOfArms(Question):
+    """The answer is a mask."""
+
+    epsilon: Any
+    """A NumPy float, which as a leaf needs no compilation."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """A result and a cell have their own key for ε."""
+        return {key: value for key, value in super().options.items() if key != "epsilon"}
+
+    @property
+    def stated_epsilon(self) -> float:
+        return float(self.epsilon)
+
+    @abstractmethod
+    def truth(self, bandit: "Bandit") -> Any:
+        """For each arm, 1 if it must be in the answer, −1 if it must not, and 0 if it may go either way."""
+
+    def is_right(self, answer: Array, sides: Array) -> Array:
+        return jnp.all(jnp.where(answer, sides >= 0, sides <= 0))
+
+    def _sides(self, bandit: "Bandit", line: Fraction, margin: Fraction = Fraction(0)) -> Any:
+        """On the decimals as they were typed. The last digits of a computed number do not count."""
+        margin += values.rounding_slack(max(np.abs(bandit.levels).max(), abs(float(line)), self.stated_epsilon))
+        gaps = [values.as_typed(mean) - line for mean in bandit.means]
+        return np.array([(gap > margin) - (gap < -margin) for gap in gaps], np.int32)
+
+    def _on_the_line(self, bandit: "Bandit") -> str | None:
+        arms = np.flatnonzero(self.truth(bandit) == 0)
+        return f"{bandit.name_of(arms[0])}, of mean {bandit.means[arms[0]]}," if len(arms) else None
+
+
+@dataclass(frozen=True)
+class Above(SetOfArms):
+    """Which arms have a mean above `level`? One within ε of it may go either way."""
+
+    name = "above"
+    flag = "--above"
+    untie = "give a slack with --epsilon"
+
+    level: Any
+
+    def answer(self, means: Array) -> Array:
+        return means > self.level
+
+    def pieces(self, answer: Array, arms: int) -> Pieces:
+        low = jnp.where(answer, -jnp.inf, self.level + self.epsilon)
+        return Within(np.arange(arms, dtype=np.int32), low, jnp.where(answer, self.level - self.epsilon, jnp.inf))
+
+    def union(self, arms: int) -> Union:
+        return Union(1, arms)
+
+    def truth(self, bandit: "Bandit") -> Any:
+        return self._sides(bandit, values.as_typed(self.level), values.as_typed(self.epsilon))
+
+    def check_problem(self, bandit: "Bandit", model: Model) -> None:
+        if not model.lowest < self.level < model.highest:
+            raise InputError(
+                f"--above {self.level:g} must lie strictly between {model.lowest:g} and {model.highest:g}, "
+                f"the ends of the means of {model.of_each_arm.name} arms"
+            )
+
+    def tie(self, bandit: "Bandit") -> str | None:
+        return f"{arm} lies on the level" if not self.epsilon and (arm := self._on_the_line(bandit)) else None
+
+    def is_vacuous(self, bandit: "Bandit") -> bool:
+        return not self.truth(bandit).any()
+
+    def caveat(self, bandit: "Bandit", model: Model) -> str | None:
+        """An arm that may go either way must be cheapest to prove on its own side, as it is if d is symmetric."""
+        if not len(free := bandit.means[self.truth(bandit) == 0]):
+            return ""
+        if not (family := model.one_parameter_family) or family.noise:
+            return " (asymptotic)" if model.of_each_arm is model else None
+        away = np.where(free > self.level, self.epsilon, -self.epsilon)
+        with np.errstate(all="ignore"):
+            own, other = (family.geometry.kl(free, self.level + side * away) for side in (-1, 1))
+        return " (asymptotic)" if (own >= other * (1 - 1e-9)).all() else None
+
+
+@dataclass(frozen=True)
+class AllGood(SetOfArms):
+    """Which are all the arms within ε of the best?"""
+
+    name = "all-good"
+    flag = "--all-good"
+    untie = "change --epsilon"
+
+    def answer(self, means: Array) -> Array:
+        return means >= jnp.max(means) - self.epsilon
+
+    def pieces(self, answer: Array, arms: int) -> list[Pieces]:
+        """A good arm falls ε under another, or a bad one comes within ε of them all."""
+        others = ~np.eye(arms, dtype=bool)
+        good, rival = (each.astype(np.int32) for each in np.nonzero(others))
+        rises = Peaks(jnp.where(others, jnp.inf, 0), jnp.where(others, self.epsilon, 0), ~answer)
+        return [Beats(rival, good, self.epsilon, answer[good]), rises]
+
+    def union(self, arms: int) -> Union:
+        return Union(arms, 1)
+
+    def truth(self, bandit: "Bandit") -> Any:
+        return self._sides(bandit, values.as_typed(bandit.ranked_mean(1)) - values.as_typed(self.epsilon))
+
+    def check_problem(self, bandit: "Bandit", model: Model) -> None:
+        if not 0 < self.epsilon < model.highest - model.lowest:
+            raise InputError("--all-good needs an --epsilon above 0, and under the width of the means' range")
+        if len(model.valleys) > 1:
+            raise InputError(f"--all-good needs a convex divergence, and {model.name} has none: assume another model")
+
+    def tie(self, bandit: "Bandit") -> str | None:
+        return f"{arm} is exactly ε under the best" if (arm := self._on_the_line(bandit)) else None
+
+    def caveat(self, bandit: "Bandit", model: Model) -> str | None:
+        return ""

@@ -1,0 +1,60 @@
+import hashlib
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbandit.core.rewards import Rewards
+from jaxbandit.problem.families import Bounded, Family
+from jaxbandit.problem.families.family import Floats
+from jaxbandit.randomness import keys
+
+
+@dataclass(frozen=True)
+class Resampled(Rewards):
+    """A pull is one of the arm's observed rewards, drawn uniformly with replacement."""
+
+    name = "samples"
+    own_method = None
+    lowest = property(lambda self: float(self.observed.min()))
+    highest = property(lambda self: float(self.observed.max()))
+    arms_described = property(lambda self: len(self.edges) - 1)
+
+    observed: Any
+    """float64, in the order of the arms."""
+    edges: Any
+    """int32 [arms + 1]: where each arm's begin."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        content = self.observed.astype("<f8").tobytes() + self.edges.astype("<i4").tobytes()
+        return {"rows": len(self.observed), "digest": hashlib.sha256(content).hexdigest()[:16]}
+
+    @property
+    def label(self) -> str:
+        return "resampled"
+
+    @property
+    def usual_family(self) -> Family | None:
+        return Bounded() if 0 <= self.lowest <= self.highest <= 1 else None
+
+    @property
+    def means(self) -> list[float]:
+        """Rounded once, so that the order of the rows cannot break a tie."""
+        return [math.fsum(each) / len(each) for each in self._of_each_arm()]
+
+    def draw(self, bits: Array, arm: Array, mean: Array) -> Array:
+        first = self.edges[arm]
+        return self.observed[first + (keys.uniform(bits) * (self.edges[arm + 1] - first)).astype(jnp.int32)]
+
+    def check_means(self, means: Floats) -> None:
+        """They are the observations' own."""
+
+    def true_variances(self, bandit: Any) -> Floats:
+        return np.array([each.var() for each in self._of_each_arm()])
+
+    def _of_each_arm(self) -> list[Floats]:
+        return np.split(self.observed, self.edges[1:-1])
