@@ -20,6 +20,7 @@ from unittest import mock
 
 import jax
 import numpy as np
+import pandas
 from report_table import Row, print_table
 
 import jaxbandit as jb
@@ -142,7 +143,7 @@ def backends() -> Iterator[Row]:
 
 def every_rule() -> Iterator[Row]:
     """Each rule under `auto` against XLA, while `auto` takes the kernel. On 4 arms also the time to compile."""
-    for kind in (kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule)):
+    for kind in (kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule) and not kind.made_for):
         name = kind.name
         for arms in (4, 16, 64):
             forget_programs()
@@ -270,6 +271,42 @@ def other_rules() -> Iterator[Row]:
         yield ratio_row(name, f"{ours:.1f} ns a pull", against, ours / plain, most=1)
 
 
+def other_problems() -> Iterator[Row]:
+    """Each beside the best arm of as many plain arms with the same rewards, where those have a plain form."""
+    features = np.random.default_rng(0).normal(size=(16, 4)).round(2)
+    peak, falling = [0.3, 0.5, 0.7, 0.55, 0.4, 0.58], [0.7, 0.62, 0.45, 0.3]
+    samples = pandas.DataFrame({"arm": np.repeat(range(4), 500), "reward": np.linspace(1, 0, 2000) % 0.7})
+    cases: dict[str, tuple[jb.Bandit, dict[str, Any]]] = {
+        f"{name}, {family}": (jb.Bandit(means, family), options)
+        for name, means, options in (
+            ("above", falling, {"above": 0.5}),
+            ("top 2", falling, {"top": 2}),
+            ("all good", falling, {"all_good": True, "epsilon": 0.15}),
+            ("unimodal", [0.2, 0.5, 0.7, 0.55, 0.5, 0.45], {"structure": "unimodal"}),
+            ("lipschitz", peak, {"structure": "lipschitz", "slope": 1}),
+            ("feedback every 100", falling, {"feedback_every": 100}),
+        )
+        for family in ("gaussian", "bernoulli")
+    }
+    cases |= {
+        "a σ for each arm": (jb.Bandit(falling, "gaussian", [1, 0.5, 2, 1]), {}),
+        "unknown variance": (jb.Bandit(falling, "gaussian", [1, 0.5, 2, 1]), {"assume": "unknown-variance"}),
+        "linear, 3 × 2": (jb.Bandit(features=[[1, 0], [0, 1], [0.995, 0.0998]], theta=[2, 0]), {}),
+        "linear, 16 × 4": (jb.Bandit(features=features, theta=[0.1, 0.2, 0, -0.1]), {}),
+        **{family: (jb.Bandit(falling, family), {}) for family in ("beta", "student", "lognormal")},
+        "samples": (jb.read_samples(samples), {}),
+    }
+
+    def ns(name: str, bandit: jb.Bandit, **options: Any) -> float:
+        return pull_ns(timed(name, bandit, 1e-100, trials=512, max_pulls=4000, **options))
+
+    for work, (bandit, options) in cases.items():
+        plain = jb.Bandit(bandit.means, "bernoulli" if bandit.rewards.name == "bernoulli" else "gaussian")
+        for name, most in (("eb-tci", 10), ("track-and-stop", 30)):
+            ours, theirs = ns(name, bandit, **options), ns(name, plain)
+            yield ratio_row(f"{name}, {work}", f"{ours:.0f} ns a pull", f"plain {theirs:.0f} ns", ours / theirs, most=most)
+
+
 def two_cores() -> Iterator[Row]:
     if len(os.sched_getaffinity(0)) < 2:
         yield Row("two cores", "", "", "skipped: one core", None)
@@ -344,6 +381,7 @@ ONE_CORE: dict[str, Callable[[], Iterator[Row]]] = {
     "many-deltas": many_deltas,
     "importance": importance,
     "other-rules": other_rules,
+    "other-problems": other_problems,
     "tables": tables,
 }
 PARTS = {**ONE_CORE, "two-cores": two_cores, "start-up": start_up}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import DTypeLike
 
 from jaxbandit.core.algorithm import Union
 from jaxbandit.core.rewards import Rewards
@@ -109,11 +110,15 @@ class Model(Part):
         """The question's union, for the restricted pieces."""
         return union
 
-    def tension(self, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
+    def divergence_in(self, dtype: DTypeLike, statistics: Statistics, arm: Array, mean: Array) -> Array:
+        """Where float32 is enough, a model may save the work of float64."""
+        return self.divergence(statistics, arm, mean).astype(dtype)
+
+    def tension(self, dtype: DTypeLike, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
         """The first two derivatives of `divergence` in `mean`."""
 
         def slope(mean: Array) -> Array:
-            return jax.jvp(partial(self.divergence, statistics, arm), (mean,), (jnp.ones_like(mean),))[1]
+            return jax.jvp(partial(self.divergence_in, dtype, statistics, arm), (mean,), (jnp.ones_like(mean),))[1]
 
         return jax.jvp(slope, (mean,), (jnp.ones_like(mean),))
 

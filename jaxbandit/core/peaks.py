@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -27,7 +26,7 @@ class Peaks(Pieces):
 
     def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
         """Given b's height, each other arm is clipped into its range. The cost is convex in that height."""
-        means, exact = statistics.means, weights.astype(statistics.means.dtype)
+        means, dtype = statistics.means, weights.dtype
         arm = jnp.arange(len(means), dtype=jnp.int32)
         arms, leader = jnp.broadcast_to(arm, self.above.shape), jnp.argmax(means).astype(jnp.int32)
         # Above `high` no arm has to fall, and under `low` none has to rise.
@@ -38,23 +37,23 @@ class Peaks(Pieces):
 
         def place(logit: Array) -> tuple[Array, Array]:
             """The unknown is the logit of the height's place, so that its distance to either end keeps its digits."""
-            share = jax.nn.sigmoid(logit).astype(means.dtype)
+            share = 1 / (1 + jnp.exp(-logit).astype(means.dtype))
             height = (low + share * (high - low))[:, None]
             return jnp.clip(means, height - self.below, height + self.above), share * (1 - share) * (high - low)
 
         def slope(logit: Array) -> tuple[Array, Array]:
             nearest, speed = place(logit)
             force, stiffness = (
-                jnp.sum(jnp.where(nearest != means, exact * each, 0), axis=1)
-                for each in model.tension(statistics, arms, nearest)
+                jnp.sum(jnp.where(nearest != means, weights * each, 0), axis=1)
+                for each in model.tension(dtype, statistics, arms, nearest)
             )
-            return jnp.where(high > low, force, 0).astype(logit.dtype), (stiffness * speed).astype(logit.dtype)
+            return jnp.where(high > low, force, 0), stiffness * speed.astype(dtype)
 
-        reach, tolerance = (15.0, 2e-2) if weights.dtype == jnp.float32 else (34.0, 1e-7)
+        reach, tolerance = (15.0, 2e-2) if dtype == jnp.float32 else (34.0, 1e-7)
         start = jnp.log(weights[leader] / weights)
         nearest = place(increasing_root(slope, start, -reach, reach, absolute=tolerance))[0]
         is_moved = (nearest != means) & counted[:, None]
-        moves = jnp.where(is_moved, model.divergence(statistics, arms, nearest), 0).astype(weights.dtype)
+        moves = jnp.where(is_moved, model.divergence_in(dtype, statistics, arms, nearest), 0)
         return linear_costs(lambda w: jnp.sum(w * moves, axis=1), weights, leader, arm, counted)
 
     def differ_from(self, earlier: Self) -> Any:

@@ -3,6 +3,7 @@ from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import DTypeLike
 
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.rewards import Rewards
@@ -31,11 +32,14 @@ class OneParameter(Model):
     def divergence(self, statistics: Statistics, arm: Array, mean: Array) -> Array:
         return self.family.kl(statistics.means[arm], mean)
 
-    def tension(self, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
-        _, linear, square = self.family.variance_coefficients
-        inverse = 1 / (self.family.variance(Point.of(mean, mean.dtype)) + 1e-150)
-        slope = (mean - statistics.means[arm]) * inverse
-        return slope, (1 - slope * (linear + 2 * square * mean)) * inverse
+    def divergence_in(self, dtype: DTypeLike, statistics: Statistics, arm: Array, mean: Array) -> Array:
+        return self.family.kl_in(dtype, statistics.means[arm], mean)
+
+    def tension(self, dtype: DTypeLike, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
+        (_, linear, square), at = self.family.variance_coefficients, Point.of(mean, dtype)
+        inverse = self.family.noise**-2 if self.family.noise else 1 / (self.family.variance(at) + 1e-18)
+        slope = (mean - statistics.means[arm]).astype(dtype) * inverse
+        return slope, (1 - slope * (linear + 2 * square * at.mean)) * inverse
 
     def meet(
         self, statistics: Statistics, high: Array, low: Array, ratio: Array, by: Array | None

@@ -31,11 +31,14 @@ class Structured(Model):
     def divergence(self, statistics: Statistics, arm: Array, mean: Array) -> Array:
         return self.base.divergence(statistics, arm, mean)
 
-    def tension(self, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
-        return self.base.tension(statistics, arm, mean)
+    def divergence_in(self, *arguments: Any) -> Array:
+        return self.base.divergence_in(*arguments)
 
-    def meet(self, statistics: Statistics, *pair: Any) -> tuple[Array, Array]:
-        return self.base.meet(statistics, *pair)
+    def tension(self, *arguments: Any) -> tuple[Array, Array]:
+        return self.base.tension(*arguments)
+
+    def meet(self, *arguments: Any) -> tuple[Array, Array]:
+        return self.base.meet(*arguments)
 
     def misfit(self, rewards: Rewards) -> str | None:
         return self.base.misfit(rewards)

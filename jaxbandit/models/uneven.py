@@ -4,6 +4,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import DTypeLike
 
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.rewards import Rewards
@@ -27,9 +28,9 @@ class UnevenGaussian(Model):
     def divergence(self, statistics: Statistics, arm: Array, mean: Array) -> Array:
         return 0.5 * jnp.square((statistics.means[arm] - mean) * (1 / self.sigma)[arm])
 
-    def tension(self, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
-        precision = (self.sigma**-2)[arm]
-        return (mean - statistics.means[arm]) * precision, precision
+    def tension(self, dtype: DTypeLike, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
+        precision = (self.sigma**-2).astype(dtype)[arm]
+        return (mean - statistics.means[arm]).astype(dtype) * precision, precision
 
     def meet(
         self, statistics: Statistics, high: Array, low: Array, ratio: Array, by: Array | None

@@ -16,8 +16,7 @@ from jaxbandit.theory.weights import refine_ratios
 
 _TRACKING = ("direct", "cumulative")
 _MAX_ITERATIONS = 30
-# Weights are near enough to w* once they are sure to be within this share of 1/T*.
-_SETTLED_GAP, _SMALLEST_WEIGHT = 0.02, 1e-6
+_SMALLEST_WEIGHT = 1e-6
 
 
 class Tracker(NamedTuple):
@@ -56,6 +55,9 @@ class TrackAndStop(SamplingRule):
         if state.targets is None:
             starved = is_any_starved(view)
             lag = jnp.where(starved, 0, pulls * weights) - counts
+            if view.scope is not Scope.BEST_ARM:
+                # Here w* can jump. By the plain lag, the arms of small weight would wait until all others had caught up.
+                lag = jnp.where(starved, lag, lag / counts)
             ready, targets = ready | starved, None
         else:
             floored = _raise_to(weights, 0.5 * lax.rsqrt(view.arms**2 + pulls))
@@ -87,12 +89,13 @@ def _newton_step(view: View, before: Array) -> _Refined:
 
 
 def _ascent_step(view: View, before: Place) -> _Refined:
+    """One step keeps up with w*, which a pull moves very little."""
     costs = view.smooth_costs(before.weights)
-    place, ceiling = climb(before, costs, _SMALLEST_WEIGHT)
+    place, _ = climb(before, costs, _SMALLEST_WEIGHT)
     # Means can stay inside a piece for good, so its arm gets the weight, and forced exploration still comes first.
     inside, its_arm = costs.least <= 0, less_pulled(view, *costs.pair(view.argmin(costs.total)))
     weights = jnp.where(inside, view.mask(its_arm), place.weights)
-    return _Refined(place, weights, inside | (costs.least >= (1 - _SETTLED_GAP) * ceiling), jnp.bool(False), its_arm)
+    return _Refined(place, weights, jnp.bool(True), jnp.bool(False), its_arm)
 
 
 def _raise_to(weights: Array, floor: Array) -> Array:

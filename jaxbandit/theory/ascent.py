@@ -22,16 +22,21 @@ MAX_ARMS = 200
 TOLERANCE = 1e-8
 _SETTLED, _SMALLEST = 1e-5, 1e-65
 _MAX_STEPS = 20_000
-_LARGEST_FACTOR = 8.0
+_LARGEST_FACTOR, _SHORTEST_STRIDE = 8.0, 1e-3
 
 
 class Place(NamedTuple):
     weights: Array
     prices: Array
+    strides: Array
+    """The share of its full step that each weight takes."""
+    rises: Array
+    """The last full steps, as shares of the weights."""
 
     @classmethod
     def even(cls, arms: int, costs: Array) -> "Place":
-        return cls(jnp.full(arms, 1 / arms, costs.dtype), jnp.full(len(costs), 1 / len(costs), costs.dtype))
+        ones = jnp.ones(arms, costs.dtype)
+        return cls(ones / arms, jnp.full(len(costs), 1 / len(costs), costs.dtype), ones, 0 * ones)
 
 
 def climb(place: Place, costs: Costs, smallest: float) -> tuple[Place, Array]:
@@ -45,7 +50,12 @@ def climb(place: Place, costs: Costs, smallest: float) -> tuple[Place, Array]:
     prices = moved(place.prices, worth / jnp.maximum(jnp.sum(place.prices * worth), 1e-30))
     # The sum of these amounts of the costs is concave in w, so no weights raise it above its steepest slope.
     gains = costs.slopes(amounts := prices * worth)
-    return Place(moved(place.weights, jnp.sqrt(jnp.maximum(gains, 0))), prices), jnp.max(gains) / jnp.sum(amounts)
+    rises = jnp.sqrt(jnp.maximum(gains, 0)) - 1
+    # Where a cost bends sharply, full steps would swing to and fro for ever.
+    swings = rises * place.rises < -0.5 * jnp.square(place.rises)
+    strides = jnp.clip(place.strides * jnp.where(swings, 0.5, 1.1), _SHORTEST_STRIDE, 1)
+    following = Place(moved(place.weights, 1 + strides * rises), prices, strides, rises)
+    return following, jnp.max(gains) / jnp.sum(amounts)
 
 
 def ascend(model: Model, pieces: Pieces, statistics: Statistics) -> tuple[Weights, Array]:

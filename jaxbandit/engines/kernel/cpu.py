@@ -16,7 +16,7 @@ from jaxbandit.engines.kernel.instructions import Style
 from jaxbandit.engines.kernel.liveness import Liveness
 from jaxbandit.engines.runtime import cache
 
-_MOST_DOUBLED = 1000
+_MOST_DOUBLED = 1100
 # Each sets the thread's mode to flush subnormal numbers to zero, as XLA does, around `{run}`. They are slow otherwise.
 _FLUSHING = {
     "x86_64": """

@@ -11,7 +11,7 @@ from itertools import groupby
 
 from jaxbandit.engines.kernel.graph import STATEMENTS, Value
 
-_WINDOW, _PER_CYCLE = 400, 4
+_WINDOW, _PER_CYCLE = 500, 4
 _CYCLES = {"div": 12, "sqrt": 14, "cast": 5, "fma": 4, "mul": 3, "view": 0, "copy": 0}
 
 
