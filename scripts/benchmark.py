@@ -304,7 +304,9 @@ def other_problems() -> Iterator[Row]:
         plain = jb.Bandit(bandit.means, "bernoulli" if bandit.rewards.name == "bernoulli" else "gaussian")
         for name, most in (("eb-tci", 10), ("track-and-stop", 30)):
             ours, theirs = ns(name, bandit, **options), ns(name, plain)
-            yield ratio_row(f"{name}, {work}", f"{ours:.0f} ns a pull", f"plain {theirs:.0f} ns", ours / theirs, most=most)
+            yield ratio_row(
+                f"{name}, {work}", f"{ours:.0f} ns a pull", f"plain {theirs:.0f} ns", ours / theirs, most=most
+            )
 
 
 def two_cores() -> Iterator[Row]:

@@ -11,4 +11,4 @@ from jaxbandit.questions.best_arm import BestArm
 def view_of(key, counts, sums, pulls):
     progress = {"key": key, "pulls": pulls, "idle_steps": jnp.int32(0), "budget": None, "stopping_state": ()}
     statistics = jb.Statistics(counts, sums, sums / counts)
-    return jb.View(None, OneParameter(Bernoulli()), BestArm(), statistics, units=1, **progress)
+    return jb.View(None, OneParameter(Bernoulli()), BestArm(), statistics, units=1, feedback_every=None, **progress)

@@ -146,7 +146,8 @@ def print_weights(bandit: Bandit, solved: OptimalWeights, deltas: Sequence[float
         rows = [(f"{label} ({arm})", repr(mean), f"{share:.6g}") for arm, (label, mean, share) in enumerate(shown)]
     if (bandit.arms if bandit.labels else len(bandit.levels)) > _SHOWN_RUNS:
         rows.append(("…", "", "all are in --json"))
-    facts = [("T*", f"{solved.characteristic_time:.7g}")]
+    doubt = f", or up to {100 * solved.gap:.2g}% less" if solved.gap > 1e-4 else ""
+    facts = [("T*", f"{solved.characteristic_time:.7g}{doubt}")]
     for delta in deltas:
         bound = solved.lower_bound(delta)
         text = f"lower bound {bound.name} = {_amount(bound.pulls)} pulls" if bound else _NO_BOUND

@@ -104,10 +104,11 @@ class Within(Pieces):
         low, high = jnp.maximum(low, model.lowest), jnp.minimum(high, model.highest)
         nearest = jnp.clip(statistics.means[arms], low, high)
         moves = model.divergence_in(weights.dtype, statistics, arms, nearest)
-        moves = jnp.where(nearest != statistics.means[arms], moves, 0)
-        # At an end of the means' range a piece can be out of reach.
-        counted = _mask(self.where) & ~jnp.any((low > high) | (moves == jnp.inf), axis=1)
-        moves = jnp.where(counted[:, None], moves, 0)
+        is_moved = nearest != statistics.means[arms]
+        # A mean at an end of its range could not have paid anything else.
+        is_out_of_reach = (low > high) | (is_moved & ((nearest == model.lowest) | (nearest == model.highest)))
+        counted = _mask(self.where) & ~jnp.any(is_out_of_reach, axis=1)
+        moves = jnp.where(is_moved & counted[:, None], moves, 0)
         furthest = jnp.take_along_axis(arms, jnp.argmax(moves, axis=1, keepdims=True), axis=1)[:, 0]
         moves = jnp.where(arms < len(weights), moves, jnp.nan)
         return linear_costs(lambda w: jnp.sum(w[arms] * moves, axis=1), weights, furthest, furthest, counted)

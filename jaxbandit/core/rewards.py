@@ -28,6 +28,7 @@ class Rewards(Part):
     lowest: ClassVar[float] = -math.inf
     highest: ClassVar[float] = math.inf
     """With `lowest`, the range of a reward."""
+    can_pay_zero: ClassVar[bool] = False
 
     @abstractmethod
     def draw(self, bits: Array, arm: Array, mean: Array) -> Array:

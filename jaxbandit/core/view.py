@@ -36,6 +36,7 @@ class View:
         pulls: Array,
         idle_steps: Array,
         budget: Array | None,
+        feedback_every: Array | None,
         stopping_state: Any,
         units: float,
     ) -> None:
@@ -49,6 +50,8 @@ class View:
         self.scope = Scope.of(self.top, self.family)
         self.budget: Any = budget
         """The pulls to spend, an int32; None at a fixed confidence."""
+        self.feedback_every: Any = feedback_every
+        """The pulls in a batch of feedback, an int32; None where each reward is seen at once."""
         self.counts, self.sums, self.means, _ = statistics
         self.arms = len(self.counts)
         self.pulls = pulls

@@ -118,8 +118,7 @@ class HalfSpaces(Pieces):
 
         def slopes(amounts: Array) -> Array:
             moves = steps * directions
-            spread = jnp.sum(moves[:, None] * (amounts * moves), axis=2)
-            squares = jnp.sum(basis * jnp.sum(spread[:, :, None] * basis, axis=1), axis=0)
+            squares = jnp.sum(basis * (moves @ (amounts * moves).T @ basis), axis=0)
             return (0.5 * model.base.normal_sigma**-2 * squares).astype(weights.dtype)
 
         return LinearCosts(total, jnp.min(total), leaders, challengers, slopes, directions, basis)

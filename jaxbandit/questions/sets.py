@@ -117,9 +117,10 @@ class AllGood(SetOfArms):
     def pieces(self, answer: Array, arms: int) -> list[Pieces]:
         """A good arm falls ε under another, or a bad one comes within ε of them all."""
         others = ~np.eye(arms, dtype=bool)
-        good, rival = (each.astype(np.int32) for each in np.nonzero(others))
+        # A list of the pairs leaves out an arm against itself, and a square of them spares XLA looking each one up.
+        good, rival = (each.astype(np.int32) for each in (np.nonzero(others) if arms <= 16 else np.ogrid[:arms, :arms]))
         rises = Peaks(jnp.where(others, jnp.inf, 0), jnp.where(others, self.epsilon, 0), ~answer)
-        return [Beats(rival, good, self.epsilon, answer[good]), rises]
+        return [Beats(rival, good, self.epsilon, answer[good] & (good != rival)), rises]
 
     def union(self, arms: int) -> Union:
         return Union(arms, 1)

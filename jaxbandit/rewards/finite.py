@@ -32,6 +32,7 @@ class Finite(Rewards):
     name = "finite"
     lowest, highest = 0.0, 1.0
     own_method = None
+    can_pay_zero = property(lambda self: 0 in self.support)
     draws_one_by_one = False
     usual_family = Bounded()
     label = name

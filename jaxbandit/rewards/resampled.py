@@ -19,6 +19,7 @@ class Resampled(Rewards):
 
     name = "samples"
     own_method = None
+    can_pay_zero = property(lambda self: not self.observed.all())
     lowest = property(lambda self: float(self.observed.min()))
     highest = property(lambda self: float(self.observed.max()))
     arms_described = property(lambda self: len(self.edges) - 1)

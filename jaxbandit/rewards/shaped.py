@@ -34,6 +34,7 @@ class Beta(_Shaped):
 
     name = "beta"
     lowest, highest = 0.0, 1.0
+    can_pay_zero = True
     usual_family = Bounded()
 
     shape: float = 4.0

@@ -56,7 +56,7 @@ class TrackAndStop(SamplingRule):
             starved = is_any_starved(view)
             lag = jnp.where(starved, 0, pulls * weights) - counts
             if view.scope is not Scope.BEST_ARM:
-                # Here w* can jump. By the plain lag, the arms of small weight would wait until all others had caught up.
+                # Here w* can jump. By the plain lag, arms of small weight would wait for all the others to catch up.
                 lag = jnp.where(starved, lag, lag / counts)
             ready, targets = ready | starved, None
         else:

@@ -15,8 +15,11 @@ class Uniform(SamplingRule):
     name = "uniform"
 
     def select(self, state: tuple[()], view: View) -> Choice:
-        if view.budget is None:
+        if view.budget is None and view.feedback_every is None:
             return Choice(state, lax.rem(view.pulls, view.pulls.dtype.type(view.arms)))
-        # Nothing before the end counts, so each arm's share is one draw.
-        owed = (view.budget + jnp.arange(view.arms - 1, -1, -1)) // view.arms - view.counts
+        # Nothing counts before the next look, so each arm's share is one draw.
+        look = view.budget
+        if look is None:
+            look = (view.pulls // view.feedback_every + 1).astype(jnp.int64) * view.feedback_every
+        owed = (look + jnp.arange(view.arms - 1, -1, -1)) // view.arms - view.counts
         return Choice(state, owed > 0, repeat=owed)

@@ -98,6 +98,8 @@ def _of_family(rewards: Rewards, given: object, sigma: object, options: Options 
         if type(family) is not Gaussian:
             raise InputError(f"assume-sigma is for a gaussian model, not for {family.name}: leave it out")
         return UnevenGaussian(sigmas)
+    if rewards.can_pay_zero and family.limits[0] > 0:
+        raise InputError(f"{rewards.label} rewards can be 0, and {family.name} ones cannot: assume another model")
     # The informational threshold needs rewards of 0 and 1. Any others in that range get the one that covers them.
     is_bounded = family == Bernoulli() and usual != Bernoulli()
     return OneParameter((Bounded() if is_bounded else family).with_sigma(sigmas))

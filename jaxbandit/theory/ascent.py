@@ -5,7 +5,7 @@ least, and w climbs the priced costs. Both move by factors, so a weight of 1e-15
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -39,8 +39,21 @@ class Place(NamedTuple):
         return cls(ones / arms, jnp.full(len(costs), 1 / len(costs), costs.dtype), ones, 0 * ones)
 
 
+class _Search(NamedTuple):
+    place: Place
+    reached: Weights
+    ceiling: Array
+    averages: Array
+    """Of the weights and of the planes, with later steps counting for more: [2, arms]."""
+    going: Array
+    steps: Array
+
+
 def climb(place: Place, costs: Costs, smallest: float) -> tuple[Place, Array]:
-    """One step from the place at which `costs` were taken, and an upper bound on 1/T*."""
+    """One step from the place at which `costs` were taken, and a plane over the least cost.
+
+    That is the cost of a mixture of bandits, as a function of the weights. Its largest coefficient is at least 1/T*.
+    """
 
     def moved(shares: Array, factors: Array) -> Array:
         shares = jnp.maximum(shares * jnp.clip(factors, 1 / _LARGEST_FACTOR, _LARGEST_FACTOR), smallest)
@@ -48,14 +61,13 @@ def climb(place: Place, costs: Costs, smallest: float) -> tuple[Place, Array]:
 
     worth = 1 / jnp.maximum(costs.total, 1e-30)
     prices = moved(place.prices, worth / jnp.maximum(jnp.sum(place.prices * worth), 1e-30))
-    # The sum of these amounts of the costs is concave in w, so no weights raise it above its steepest slope.
     gains = costs.slopes(amounts := prices * worth)
     rises = jnp.sqrt(jnp.maximum(gains, 0)) - 1
     # Where a cost bends sharply, full steps would swing to and fro for ever.
     swings = rises * place.rises < -0.5 * jnp.square(place.rises)
     strides = jnp.clip(place.strides * jnp.where(swings, 0.5, 1.1), _SHORTEST_STRIDE, 1)
     following = Place(moved(place.weights, 1 + strides * rises), prices, strides, rises)
-    return following, jnp.max(gains) / jnp.sum(amounts)
+    return following, gains / jnp.sum(amounts)
 
 
 def ascend(model: Model, pieces: Pieces, statistics: Statistics) -> tuple[Weights, Array]:
@@ -64,22 +76,25 @@ def ascend(model: Model, pieces: Pieces, statistics: Statistics) -> tuple[Weight
         raise InputError(f"the ascent to w* takes at most {MAX_ARMS} arms, not {len(means):,}: use fewer")
     costs_at = partial(pieces.smooth_costs, model, statistics)
 
-    def step(state: Any) -> Any:
-        place, _, lowest_ceiling, _, steps = state
-        following, ceiling = climb(place, costs := costs_at(place.weights), _SMALLEST)
+    def step(search: _Search) -> _Search:
+        place, steps = search.place, search.steps
+        following, plane = climb(place, costs := costs_at(place.weights), _SMALLEST)
         # Even the weights that are too small to move T* must stop changing.
         settled = jnp.abs(following.weights / place.weights - 1).max() < _SETTLED
-        ceiling = jnp.minimum(ceiling, lowest_ceiling)
+        ceiling = jnp.minimum(jnp.max(plane), search.ceiling)
         going = (costs.least > 0) & ((costs.least < (1 - TOLERANCE) * ceiling) | ~settled) & (steps < _MAX_STEPS)
-        return following, Weights(place.weights, 1 / costs.least), ceiling, going, steps + 1
+        averages = search.averages + (jnp.stack([place.weights, plane]) - search.averages) * (4 / (steps + 4))
+        return _Search(following, Weights(place.weights, 1 / costs.least), ceiling, averages, going, steps + 1)
 
-    start, infinity = (
-        Place.even(len(means), jax.eval_shape(lambda w: costs_at(w).total, means)),
-        jnp.asarray(jnp.inf, means.dtype),
-    )
-    first = start, Weights(start.weights, infinity), infinity, jnp.bool(True), 0
-    _, reached, ceiling, *_ = lax.while_loop(lambda state: state[3], step, first)
-    time = reached.characteristic_time
+    start = Place.even(len(means), jax.eval_shape(lambda w: costs_at(w).total, means))
+    infinity, nothing = jnp.asarray(jnp.inf, means.dtype), jnp.zeros((2, len(means)), means.dtype)
+    first = _Search(start, Weights(start.weights, infinity), infinity, nothing, jnp.bool(True), jnp.int32(0))
+    last = lax.while_loop(lambda search: search.going, step, first)
+    # Among many pieces of nearly one cost the steps can circle w*, and their average then lies closer.
+    averaged = Weights(last.averages[0], 1 / costs_at(last.averages[0]).least)
+    is_closer = averaged.characteristic_time < last.reached.characteristic_time * (1 - TOLERANCE)
+    reached = jax.tree.map(partial(jnp.where, is_closer), averaged, last.reached)
+    time, ceiling = reached.characteristic_time, jnp.minimum(last.ceiling, jnp.max(last.averages[1]))
     return reached, jnp.where(time < jnp.inf, jnp.maximum(1 - 1 / (time * ceiling), 0), 0)
 
 

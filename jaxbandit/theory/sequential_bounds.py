@@ -35,6 +35,8 @@ class OptimalWeights:
     """T*."""
     caveat: str | None = ""
     """What qualifies the lower bound, or None if T* gives none."""
+    gap: float = 0.0
+    """The true T* is at least 1 − gap times the one given."""
 
     def lower_bound(self, delta: float) -> Bound | None:
         """T*·kl(δ, 1 − δ): the fewest pulls, on average, of any algorithm that keeps δ on every bandit.
@@ -42,7 +44,7 @@ class OptimalWeights:
         Past δ = ½ a guess may do, so it is 0. Where a slack allows several answers it holds only as δ → 0.
         """
         information = max(0.0, 1 - 2 * delta) * abs(math.log1p(-delta) - math.log(delta))
-        pulls = self.characteristic_time * information
+        pulls = self.characteristic_time * (1 - self.gap) * information
         return None if self.caveat is None else Bound(f"T*·kl(δ, 1−δ){self.caveat}", "lower", pulls)
 
 
@@ -60,10 +62,10 @@ def solve_bandit(bandit: Bandit, model: Model, question: Question, solve: Callab
         weights, time = jax.device_get(solve(family, means, slack, counts))
         return OptimalWeights(np.repeat(weights[:runs], bandit.counts), float(time))
     if top and family:
-        weights, time = ascent.ascend_weights(family, jnp.asarray(bandit.means), top, slack)
+        (weights, time), gap = ascent.ascend_with_gap(family, jnp.asarray(bandit.means), top, slack)
     else:
-        weights, time = _ascend(model, question, model.true_statistics(bandit))
-    return OptimalWeights(np.asarray(weights), float(time))
+        (weights, time), gap = _ascend(model, question, model.true_statistics(bandit))
+    return OptimalWeights(np.asarray(weights), float(time), gap=float(gap) if time else 0.0)
 
 
 def _pieces_at(question: Question, means: Array) -> Pieces:
@@ -81,6 +83,6 @@ def least_cost(question: Question, means: NDArray[np.float64]) -> float:
 
 
 @jax.jit
-def _ascend(model: Model, question: Question, statistics: Statistics) -> Weights:
+def _ascend(model: Model, question: Question, statistics: Statistics) -> tuple[Weights, Array]:
     pieces = model.restricted(_pieces_at(question, statistics.means), len(statistics.means))
-    return ascent.ascend(model, pieces, statistics)[0]
+    return ascent.ascend(model, pieces, statistics)

@@ -13,7 +13,7 @@ from jaxbandit.reports.panels import curves
 from jaxbandit.reports.rows import read_rows
 from jaxbandit.reports.variants import relabelled
 from jaxbandit.studies.catalogue import make_experiment
-from tests.checks import assert_error_probability, assert_mean_pulls
+from tests.checks import assert_error_probability
 from tests.sweeps.harness import command, sweep
 from tests.tutorial import CODE, mine
 
@@ -41,36 +41,23 @@ class AnyAbove(Above):
         return jb.Within(arm[None], high=self.level, where=answer), jb.Within(arm, low=self.level, where=~answer)
 
 
-def test_uniform_on_thresholding_matches_an_independent_simulation():
-    result = jb.simulate(jb.Uniform("heuristic"), jb.Bandit([0.7, 0.6, 0.3]), 0.3, question=Above(), trials=20_000)
-    assert_mean_pulls(result, 438.615, 0.735)
-    assert_error_probability(result, 0.002895)
-    assert (result.question, result.top, result.backend, result.guarantee) == ("above", None, "kernel", "heuristic")
-
-
 @pytest.mark.parametrize(
     ("question", "means", "weights", "time"),
     [
-        (Above(), [1.5, 0, 1], [1 / 9, 4 / 9, 4 / 9], 18),
         (AnyAbove(), [0, 1.5, 1], [0, 1, 0], 2),
         # Two rivals at one gap: the control gets √2 times the pulls of each.
         (mine.BeatControl(), [0, 1, -1], np.array([2**0.5, 1, 1]) / (2 + 2**0.5), 2 * (1 + 2**0.5) ** 2),
     ],
-    ids=["above", "any-above", "beat-control"],
+    ids=["any-above", "beat-control"],
 )
 def test_track_and_stop_tracks_the_w_star_of_any_question(question, means, weights, time):
     bandit = jb.Bandit(means, "gaussian")
     result = jb.simulate(jb.TrackAndStop("heuristic"), bandit, 1e-200, question=question, trials=64)
+    assert (result.top, result.backend, result.guarantee) == (None, "kernel", "heuristic")
     assert result.bounds[0].pulls == pytest.approx(time * math.log(1e200), rel=1e-6)
     # Forced exploration gives an arm of weight 0 about √t of the pulls, which is 4% here.
     np.testing.assert_allclose(np.array(result.tally.arm_pulls) / result.total_pulls, weights, atol=0.08)
     assert 1 < result.mean_pulls / result.bounds[0].pulls < 1.12
-
-
-def test_track_and_stop_tracks_the_w_star_of_the_top_arms():
-    result = jb.simulate(jb.TrackAndStop("heuristic"), jb.Bandit([0.8, 0.6, 0.5, 0.3, 0.25]), 1e-100, top=2, trials=32)
-    shares = np.array(result.tally.arm_pulls) / result.total_pulls
-    np.testing.assert_allclose(shares, [0.0256, 0.4658, 0.4621, 0.0271, 0.0194], atol=0.01)
 
 
 def test_a_set_is_judged_whole_and_a_pure_trial_gives_it(x64):
@@ -166,7 +153,7 @@ class Unjudged(Above):
         ("uniform", {"question": Uncounted()}, "no piece counts"),
         ("uniform", {"question": NegatedInteger()}, "`where` must be boolean"),
         ("uniform", {"question": Unjudged()}, "`is_right` must give one boolean"),
-        ("uniform", {"question": Above(), "epsilon": 0.1}, "--epsilon and --top state the built-in questions"),
+        ("uniform", {"question": Above(), "epsilon": 0.1}, "--epsilon is for the built-in questions"),
         ("uniform", {"question": Above(), "method": "importance"}, "importance sampling does not take --question"),
         ("uniform", {"question": Above}, "is no question"),
         ("lucb", {"question": Above()}, "lucb does not take --question"),

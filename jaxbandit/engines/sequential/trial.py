@@ -216,6 +216,7 @@ class Program:
             pulls=trial.pulls,
             idle_steps=trial.idle_steps,
             budget=limit.budget,
+            feedback_every=inputs.feedback_every,
             stopping_state=_restored(trial.stopping_state),
             units=units,
         )
