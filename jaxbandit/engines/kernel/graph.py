@@ -160,14 +160,16 @@ class Graph:
 
     def apply(self, op: str, dtype: np.dtype, *args: Value, data: Any = None) -> Value:
         self.spend(1)
-        key = (op, dtype, data, *map(id, args))
-        if key not in self._known:
-            value = _simplified(self, op, dtype, args)
-            if value is None:
-                scope = max((arg.scope for arg in args), key=_depth, default=self.root)
+        key = (op, dtype, data, args)
+        if (value := self._known.get(key)) is None:
+            if (value := _simplified(self, op, dtype, args)) is None:
+                scope = self.root
+                for arg in args:
+                    if arg.scope.depth > scope.depth:
+                        scope = arg.scope
                 scope.steps.append(value := Value(op, checked(dtype), args, data, scope))
             self._known[key] = value
-        return self._known[key]
+        return value
 
     def buffer(self, name: str, dtype: np.dtype) -> Buffer:
         self.buffers.append(Buffer(name, checked(dtype)))
@@ -246,7 +248,6 @@ def checked(dtype: Any) -> np.dtype:
     return dtype
 
 
-_depth = operator.attrgetter("depth")
 _FOLDS: dict[str, Callable[..., Any]] = {
     **{op: getattr(operator, op) for op in ("add", "sub", "mul", "xor", "neg", *COMPARISONS)},
     "and": operator.and_,

@@ -1,5 +1,6 @@
 """The LLVM instructions for one operation, on a vector of lanes or on one thread's scalar."""
 
+import functools
 import struct
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -41,6 +42,7 @@ class Register(NamedTuple):
     dtype: np.dtype
 
 
+@functools.cache
 def scalar_type(dtype: np.dtype) -> str:
     return {"f4": "float", "f8": "double", "b1": "i1"}.get(dtype.str[1:], f"i{8 * dtype.itemsize}")
 

@@ -3,6 +3,7 @@
 The engines compile the trace itself, so the name of a program cannot part from what it does.
 """
 
+import functools
 import hashlib
 import itertools
 import re
@@ -20,6 +21,9 @@ reading = jax.make_user_context(None)
 # These hold rules for differentiation, which no engine runs.
 _CUSTOM_DERIVATIVES = {"custom_jvp_call", "custom_vjp_call"}
 _DERIVATIVE_RULES = {"jvp_jaxpr_fun", "fwd_jaxpr_thunk", "bwd", "out_trees"}
+_PRNG_IMPL = type(random.threefry_prng_impl)
+_text_of = functools.lru_cache(4096)(str)
+"""Of an array's abstract value. A program has few kinds, and JAX is slow to print them."""
 
 
 def new_mark() -> Hashable:
@@ -75,17 +79,20 @@ class _Namer:
         return hashlib.sha256("\0".join(self._words(value)).encode()).hexdigest()
 
     def _words(self, value: Any) -> Iterator[str]:
-        if isinstance(value, core.Jaxpr | core.ClosedJaxpr):
+        # Nearly all values are of the first two kinds.
+        if type(value) is str and " at 0x" not in value:
+            yield repr(value)
+        elif isinstance(value, (list, tuple)) and not isinstance(value, _PRNG_IMPL):
+            yield f"[{len(value)}"
+            yield from itertools.chain.from_iterable(map(self._words, value))
+        elif isinstance(value, (core.Jaxpr, core.ClosedJaxpr)):
             if value not in self._programs:
                 self._programs[value] = self.digest([getattr(value, "consts", []), *_lines(value)])
             yield self._programs[value]
-        elif isinstance(value, type(random.threefry_prng_impl)):
+        elif isinstance(value, _PRNG_IMPL):
             yield value.name
         elif isinstance(value, Mapping):
             yield from self._words(sorted(value.items()))
-        elif isinstance(value, list | tuple):
-            yield f"[{len(value)}"
-            yield from itertools.chain.from_iterable(map(self._words, value))
         elif isinstance(value, jax.core.Tracer):
             raise ValueError(
                 "it keeps a JAX array from an earlier call: cache NumPy arrays, and keep the rest in its state"
@@ -107,9 +114,9 @@ def _lines(program: Any) -> Iterator[Any]:
 
     def terms(atoms: Any) -> list[Any]:
         return [
-            (str(atom.aval), atom.val)
+            (_text_of(atom.aval), atom.val)
             if isinstance(atom, core.Literal)
-            else f"{atom.aval} #{numbers.setdefault(atom, len(numbers))}"
+            else f"{_text_of(atom.aval)} #{numbers.setdefault(atom, len(numbers))}"
             for atom in atoms
         ]
 
