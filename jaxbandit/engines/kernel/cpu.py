@@ -17,6 +17,7 @@ from jaxbandit.engines.kernel.liveness import Liveness
 from jaxbandit.engines.runtime import cache
 
 _MOST_DOUBLED = 1000
+_OPTIMISATION = 1
 # Each sets the thread's mode to flush subnormal numbers to zero, as XLA does, around `{run}`. They are slow otherwise.
 _FLUSHING = {
     "x86_64": """
@@ -104,13 +105,14 @@ def _source(graph: Graph, style: Style, architecture: str) -> str:
 
 
 def _machine(processor: Processor) -> Any:
-    return find_target(processor.triple).create_target_machine(processor.name, processor.features, opt=1, jit=True)
+    target = find_target(processor.triple)
+    return target.create_target_machine(processor.name, processor.features, opt=_OPTIMISATION, jit=True)
 
 
 def object_code(graph: Graph, style: Style, processor: Processor) -> bytes:
     """The graph is already folded and pruned, so it goes straight to LLVM's code generator."""
     source = _source(graph, style, processor.architecture)
-    name = cache.entry_name(source, processor, llvmlite.__version__)
+    name = cache.entry_name(source, processor, _OPTIMISATION, llvmlite.__version__)
     if not (code := cache.load(name)):
         machine = _machine(processor)
         cache.store(name, code := machine.emit_object(parse(source, machine)))
