@@ -32,7 +32,13 @@ def likelihood_ratio(family, best, best_count, other, other_count, epsilon=0):
         return cost((best_count * best + other_count * other) / (best_count + other_count))
     low = other - epsilon if family == "gaussian" else max(other - epsilon, 0)
     high = min(best, 1 - epsilon) if family == "bernoulli" else best
-    for _ in range(90):  # The cost is unimodal.
-        left, right = (2 * low + high) / 3, (low + 2 * high) / 3
-        low, high = (low, right) if cost(left) < cost(right) else (left, high)
-    return cost((low + high) / 2)
+    # A golden-section search, since the cost is unimodal. `low` is the end nearer to `inner`, and may be the higher.
+    share = (3 - mp.sqrt(5)) / 2
+    least = cost(inner := low + share * (high - low))
+    for _ in range(76):
+        tried = cost(point := high + share * (low - high))
+        if tried < least:
+            low, inner, least = inner, point, tried
+        else:
+            low, high = point, low
+    return least

@@ -1,3 +1,5 @@
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -24,6 +26,11 @@ def test_divergence_keeps_its_digits_near_and_far(name, p, log_ratio, upward):
         assert float(jitted_kl(name, p, q)) == pytest.approx(float(precise.kl(name, p, q)), rel=1e-12, abs=0)
 
 
+@functools.cache
+def random_bits():
+    return keys.bits(jnp.uint64(2), jnp.arange(DRAWS))
+
+
 def assert_follows(draws, law):
     cuts = np.unique(law.ppf(TAILS))
     expected = law.cdf(cuts)
@@ -41,7 +48,7 @@ def assert_follows(draws, law):
     ],
 )
 def test_rewards_follow_their_law_into_the_tails(family, mean, law):
-    assert_follows(jitted_reward(family, keys.bits(jnp.uint64(2), jnp.arange(DRAWS)), jnp.full(DRAWS, mean)), law)
+    assert_follows(jitted_reward(family, random_bits(), jnp.full(DRAWS, mean)), law)
 
 
 def test_a_rare_bernoulli_reward_fires_on_exactly_its_share_of_the_bits():

@@ -7,7 +7,7 @@ from jaxbandit.problem.transport import likelihood_ratio
 from jaxbandit.theory.confidence import lower_bound, upper_bound
 from tests import precise
 
-pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
+pytestmark = pytest.mark.usefixtures("x64")
 
 
 def cases_near_a_threshold(name, size, epsilon):
@@ -34,7 +34,8 @@ def cases_near_a_threshold(name, size, epsilon):
 @pytest.mark.parametrize(("size", "epsilon"), [(1500, 0), (120, 0.5)])
 def test_the_stopping_statistic_is_precise_near_any_threshold(name, size, epsilon):
     *columns, slack = cases_near_a_threshold(name, size, epsilon)
-    found = jax.jit(likelihood_ratio, static_argnums=0)(FAMILIES[name], *columns, slack if epsilon else None)
+    statistic = jax.jit(likelihood_ratio, static_argnums=0)
+    found = np.asarray(statistic(FAMILIES[name], *columns, slack if epsilon else None))
     rows = zip(*(column.tolist() for column in (*columns, slack)), strict=True)
     exact = np.array([float(precise.likelihood_ratio(name, *row)) for row in rows])
     near = exact > 0.5
