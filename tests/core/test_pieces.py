@@ -12,7 +12,7 @@ from jaxbandit.problem.families import Bernoulli
 from jaxbandit.questions.rivals import Rivals
 from tests.sampling.plain import Problem
 
-pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
+pytestmark = pytest.mark.usefixtures("x64")
 
 MEANS, WEIGHTS = np.array([0.55, 1.0, 0.2, 0.0]), np.array([3.0, 1.0, 7.0, 2.0])
 kl = Problem((), None).kl

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from jaxbandit.randomness.binomial import Hat, binomial, poisson
+from tests.compiling import USERS_OPTIONS
 from tests.randomness.goodness import assert_counts_match, assert_follows
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("x64")
 CHUNK, CHUNKS = 1000, 100
 
 
-@functools.partial(jax.jit, static_argnums=0, compiler_options={"xla_cpu_prefer_vector_width": 512})
+@functools.partial(jax.jit, static_argnums=0, compiler_options=USERS_OPTIONS | {"xla_cpu_prefer_vector_width": 512})
 def block(sampler, keys, *columns):
     return jax.lax.map(lambda key: sampler(key, jnp.arange(CHUNK), *columns), keys).ravel()
 

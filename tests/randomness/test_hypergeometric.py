@@ -6,17 +6,19 @@ import pytest
 from scipy import stats
 
 from jaxbandit.randomness.hypergeometric import hypergeometric
+from tests.compiling import OPTIMISED
 from tests.randomness.goodness import assert_counts_match, assert_follows
 
 pytestmark = pytest.mark.usefixtures("x64")
 
 LANES = 1000
+jitted = jax.jit(hypergeometric, compiler_options=OPTIMISED)
 
 
 def draw(counts, draws, batches=100):
     urns = np.tile(np.array(counts)[:, None], LANES)
     keys = np.arange(batches * LANES, dtype=np.uint64).reshape(batches, LANES)
-    taken = np.concatenate([jax.jit(hypergeometric)(batch, urns, np.int64(draws)) for batch in keys], axis=1)
+    taken = np.concatenate([jitted(batch, urns, np.int64(draws)) for batch in keys], axis=1)
     assert (taken.sum(axis=0) == draws).all()
     return taken
 

@@ -5,6 +5,8 @@ import pytest
 from tests.sampling.plain import Problem, distance
 from tests.sampling.sampling_cases import NAMES, plain_version, run_sampling, simulated
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 QUICK = Problem((1.0, 2.0, -0.5), delta=0.3, epsilon=1.5, sigma=2.0, family="gaussian")
 
 

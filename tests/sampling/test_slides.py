@@ -25,6 +25,7 @@ def run(name, means, delta=0.1, threshold="heuristic", family="bernoulli", sigma
     [case for case in REFERENCE["simulated"] if len(case["means"]) == 4],
     ids=lambda case: f"{case['algorithm']}-{case['threshold']}",
 )
+@pytest.mark.usefixtures("as_for_users")
 def test_the_slides_first_bandit(case):
     trials = int(3e7 / case["mean_pulls"])
     result = run(case["algorithm"], case["means"], case["delta"], case["threshold"], trials=trials)
@@ -34,6 +35,7 @@ def test_the_slides_first_bandit(case):
 
 @pytest.mark.parametrize("case", REFERENCE["exact"][:4], ids=lambda case: f"{case['means']}-{case['threshold']}")
 @pytest.mark.filterwarnings("ignore:.*can never give")
+@pytest.mark.usefixtures("as_for_users")
 def test_uniform_on_two_arms_against_dynamic_programming(case):
     result = run("uniform", case["means"], case["delta"], case["threshold"], trials=100_000)
     assert_mean_pulls(result, case["mean_pulls"], 0.05)
@@ -42,6 +44,7 @@ def test_uniform_on_two_arms_against_dynamic_programming(case):
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("means", ["1,0,0,0", "0.5,0,0,0", "1,0.8,0.75,0.7"])
+@pytest.mark.usefixtures("as_for_users")
 def test_means_of_zero_and_one_run_and_stop(name, means):
     result = run(name, means, trials=1000)
     assert (result.censored, result.verdict) == (0, "holds")
@@ -59,6 +62,7 @@ def test_one_against_zero_stops_exactly_when_the_definition_says():
 
 
 @pytest.mark.parametrize("name", NAMES[:4])
+@pytest.mark.usefixtures("as_for_users")
 def test_the_best_arm_gains_nothing_from_its_place(name):
     first, last = (run(name, means, delta=0.9, trials=30_000) for means in ("0.6,0.45,0.3,0.1", "0.1,0.3,0.45,0.6"))
     assert first.errors > 100
@@ -67,6 +71,7 @@ def test_the_best_arm_gains_nothing_from_its_place(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.usefixtures("as_for_users")
 def test_tied_best_arms_need_a_slack_or_a_cap(name):
     with pytest.raises(jb.InputError, match="--epsilon"):
         run(name, "0.5,0.5,0.2,0.2")

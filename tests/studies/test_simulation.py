@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import subprocess
@@ -28,6 +29,7 @@ TRACK_AND_STOP, RACING = jb.TrackAndStop("heuristic"), jb.ChernoffRacing("heuris
 simulate = partial(jb.simulate, batch_size=256)
 
 
+@pytest.mark.usefixtures("as_for_users")
 @pytest.mark.parametrize("backend", ["kernel", "xla"])
 def test_counts_do_not_depend_on_the_number_of_lanes_or_cores(request, backend):
     run = partial(jb.simulate, TRACK_AND_STOP, BANDIT, 0.3, trials=3000, backend=backend)
@@ -37,12 +39,13 @@ def test_counts_do_not_depend_on_the_number_of_lanes_or_cores(request, backend):
     assert tallies[0].errors > 20
 
 
+@pytest.mark.usefixtures("as_for_users")
 @pytest.mark.parametrize("backend", ["kernel", "xla"])
 def test_counts_survive_short_calls_and_the_move_to_fewer_lanes_in_the_tail(monkeypatch, backend):
-    expected = simulate(TRACK_AND_STOP, BANDIT, [0.3, 0.01], trials=1000, backend=backend)
+    expected = jb.simulate(TRACK_AND_STOP, BANDIT, [0.3, 0.01], trials=1000, backend=backend)
     monkeypatch.setattr(xla_runner, "_TAIL_PATIENCE_SECONDS", 0)
     monkeypatch.setattr(pages, "CALL_SECONDS", 1e-4)
-    found = simulate(TRACK_AND_STOP, BANDIT, [0.3, 0.01], trials=1000, backend=backend)
+    found = jb.simulate(TRACK_AND_STOP, BANDIT, [0.3, 0.01], trials=1000, backend=backend)
     assert [result.tally for result in found] == [result.tally for result in expected]
 
 
@@ -117,6 +120,7 @@ def test_a_fault_in_a_rule_is_never_a_result(means, fault, backend):
         jb.simulate(Faulty(), jb.Bandit(means), 1e-9, trials=10, backend=backend)
 
 
+@pytest.mark.usefixtures("as_for_users")
 @pytest.mark.parametrize(("rule", "backend"), [(TRACK_AND_STOP, "kernel"), (RACING, "kernel"), (TRACK_AND_STOP, "xla")])
 def test_replay_shows_the_very_trials_of_the_run(rule, backend):
     result = simulate(rule, BANDIT, 0.9, trials=40, max_pulls=600, backend=backend)
@@ -138,7 +142,6 @@ def test_replay_follows_a_rule_that_pulls_in_bulk():
     assert (replay.arm, replay.delta) == (0, None)
 
 
-@pytest.mark.usefixtures("unoptimised")
 def test_elimination_runs_stay_exact_past_64_bits():
     result = jb.simulate("aba", jb.Bandit("0.7,0.5x999999999999999"), 0.01, epsilon=0.01, trials=10)
     assert (result.engine, result.errors) == ("groups", 0)
@@ -178,6 +181,7 @@ def test_make_trial_asks_for_64_bits():
         (jb.Naive(), [0.7000000000001, 0.5], {"delta": 0.9, "epsilon": 0.2}, 0.0328362),
     ],
 )
+@pytest.mark.usefixtures("as_for_users")
 def test_make_trial_runs_the_engines_trials_under_the_users_jit_and_vmap(x64, algorithm, means, options, error):
     result = jb.simulate(algorithm, jb.Bandit(means), trials=20_000, seed=7, batch_size=256, **options)
     assert_error_probability(result, error)
@@ -189,9 +193,18 @@ def test_make_trial_runs_the_engines_trials_under_the_users_jit_and_vmap(x64, al
         assert not run(jax.random.split(jax.random.key(0), 10)).censored.any()
 
 
-@pytest.mark.parametrize("name", ["track-and-stop", "chernoff-racing", "kl-lucb", "kl-racing", "uniform"])
-@pytest.mark.parametrize(("family", "epsilon"), list(zip(FAMILIES, [0, 0, 0.1, 0], strict=True)))
-def test_the_sequential_engine_lowers_for_cuda(x64, name, family, epsilon):
+# The first two rules reach each family's likelihood ratio, w* and bounds. The others add only steps of their own.
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [
+        *itertools.product(["track-and-stop", "kl-lucb"], FAMILIES),
+        ("chernoff-racing", "poisson"),
+        ("kl-racing", "poisson"),
+        ("uniform", "bernoulli"),
+    ],
+)
+def test_the_sequential_engine_lowers_for_cuda(x64, name, family):
+    epsilon = 0.1 if family == "poisson" else 0
     job = make_experiment(name, jb.Bandit([0.6, 0.5, 0.4], family), epsilon=epsilon).plain_job([Criterion(0.1)])
     function = jax.jit(partial(xla_runner.advance, job.traced, False))
     arguments = job.inputs, job.goal, Order.of(range(9)), idle_lanes(one_lane(job.traced), 1024)

@@ -18,6 +18,7 @@ def fresh(folder, text):
 
 
 @pytest.mark.parametrize(("key", "function"), [("trials", jb.simulate), ("max_trials", jb.verify)])
+@pytest.mark.usefixtures("as_for_users")
 def test_a_cell_equals_run_or_verify_at_its_share_of_the_confidence(tmp_path, key, function):
     records = sweep(tmp_path / "s.db", f"{key} = 6000\nseed = 3\nconfidence = 0.94" + CLOSE_CALL).records
     how = {key: 6000, "seed": 3, "confidence": 0.99}

@@ -11,7 +11,7 @@ from jaxbandit.problem.families import FAMILIES, Bernoulli
 from jaxbandit.theory.ascent import MAX_ARMS, TOLERANCE, ascend_weights, ascend_with_gap
 from jaxbandit.theory.weights import solve_weights
 
-pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
+pytestmark = pytest.mark.usefixtures("x64")
 
 CASES = json.loads((Path(__file__).parents[1] / "reference" / "weights.json").read_text())["cases"]
 

@@ -70,7 +70,6 @@ def test_the_solve_at_each_pull_agrees_with_the_vmapped_solver_from_any_start(x6
     assert errors.max() < 1e-2
 
 
-@pytest.mark.usefixtures("unoptimised")
 @pytest.mark.parametrize(
     ("family", "means", "epsilon"), [("bernoulli", [0.45, 0.5, 0.3], 0.05), ("gaussian", [1.0, 0.0, 0.0], None)]
 )

@@ -8,10 +8,7 @@ import numpy as np
 from jaxbandit.core.algorithm import Setting
 from jaxbandit.core.schedule import make_plan
 from jaxbandit.engines.elimination.choice import make_engine
-
-OPTIMISED = {"xla_llvm_disable_expensive_passes": True}
-# Compiles in half the time and runs several times slower, which suits a small problem that is run once.
-UNOPTIMISED = {"xla_backend_optimization_level": 0}
+from tests.compiling import OPTIMISED
 
 
 def engine_for(schedule, bandit, engine, epsilon=0.2, delta=0.05):
@@ -21,7 +18,7 @@ def engine_for(schedule, bandit, engine, epsilon=0.2, delta=0.05):
 
 @functools.cache
 def compiled(program, optimised):
-    return jax.jit(program.batch, compiler_options=OPTIMISED if optimised else UNOPTIMISED)
+    return jax.jit(program.batch, compiler_options=OPTIMISED if optimised else None)
 
 
 def run(engine, trials, optimised=False):

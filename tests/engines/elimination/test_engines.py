@@ -8,7 +8,7 @@ from scipy import stats
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.schedule import Plan, PlannedRound
 from jaxbandit.engines.elimination.choice import make_engine
-from tests.engines.elimination.harness import UNOPTIMISED, plain_answers, run
+from tests.engines.elimination.harness import plain_answers, run
 from tests.randomness.goodness import FOUR_SIGMA, assert_follows
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -38,7 +38,7 @@ def test_answers_and_overlap_follow_the_plain_simulator(name, family):
 @pytest.mark.parametrize("name", ["arms", "groups"])
 def test_outcome_under_a_users_vmap_is_the_same_trial_at_another_batch_size(name):
     engine = engine_on(name)
-    trials = jax.jit(jax.vmap(engine.outcome), compiler_options=UNOPTIMISED)
+    trials = jax.jit(jax.vmap(engine.outcome))
     result, outcome = run(engine, 77), trials(np.arange(77, dtype=np.uint64))
     assert (outcome.arm == result.arm[:77]).all()
     assert (outcome.pulls == PLAN.pulls - 3 * result.saved[:77]).all()

@@ -41,6 +41,7 @@ def test_halving_errs_by_bad_luck_in_one_round():
     assert_estimates(errors, halving_on_gaussians(means, 1500))
 
 
+@pytest.mark.usefixtures("unoptimised")
 def test_one_opening_reward_that_towers_over_many_others():
     """With a cap of one pull each, the rule errs just when a wrong arm leads by enough: gap²/4σ² > β."""
     means, sigma, delta = np.array([2.0] + [0.6] * 11), 2.0, 1e-9

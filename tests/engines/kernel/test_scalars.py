@@ -8,7 +8,7 @@ from scipy import special
 
 from tests.engines.kernel.harness import FLOATS, INTEGERS, assert_like_xla, assert_same, edges, on_kernel, on_xla, pairs
 
-pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
+pytestmark = pytest.mark.usefixtures("x64", "as_for_users")
 ORDER = "eq ne lt le gt ge max min"
 BITS = "bitwise_and bitwise_or bitwise_xor"
 SHIFTS = "shift_left shift_right_logical shift_right_arithmetic"

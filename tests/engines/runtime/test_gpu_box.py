@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.compiling import QUICK_FLAGS
+
 ROOT = Path(__file__).parents[3]
 PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
 
@@ -39,7 +41,7 @@ def test_everything_runs_when_jax_has_no_cpu_platform():
         "jax.extend.backend.register_backend_factory('card', xla.make_cpu_client)\n"
         f"assert not any(cli.execute([*line.split(), '--json']) for line in {lines})"
     )
-    done = python(program, JAX_PLATFORMS="card")
+    done = python(program, JAX_PLATFORMS="card", XLA_FLAGS=QUICK_FLAGS)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout.splitlines()[0])["trials"] == 64
 

@@ -67,7 +67,8 @@ def test_the_kernel_runs_the_trials_that_make_trial_defines(x64, rule, family, o
     assert result.total_pulls == pytest.approx(int(defined.pulls.sum()), rel=1e-3)
 
 
-@pytest.mark.parametrize("style", [Style(4), Style(16), THREAD])
+@pytest.mark.usefixtures("as_for_users")
+@pytest.mark.parametrize("style", [Style(4), Style(8), Style(16), THREAD])
 def test_counts_do_not_depend_on_the_width_of_a_vector(monkeypatch, request, style):
     expected = tallies(run())
     request.getfixturevalue("fresh_programs")
@@ -133,6 +134,7 @@ def graph(x64):
     return build_graph(job.traced, job.inputs, job.goal, 10**6)
 
 
+@pytest.mark.usefixtures("as_for_users")
 @pytest.mark.parametrize(
     ("processor", "magic"),
     [
@@ -170,6 +172,7 @@ def test_the_ptx_leaves_the_assembler_no_choice_of_rounding(graph):
 @pytest.fixture
 def driver(monkeypatch, fresh_programs):
     fake = FakeDriver(monkeypatch)
+    gc.freeze()  # The collection below need visit only what the test makes.
     yield fake
     compiler._programs.clear()
     gc.collect()

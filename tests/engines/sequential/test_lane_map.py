@@ -9,7 +9,7 @@ from jax import lax
 from jaxbandit.engines.sequential.lane_map import lane_map
 from jaxbandit.questions.rivals import including, without
 
-pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
+pytestmark = pytest.mark.usefixtures("x64")
 
 
 def assorted(values, arm):
