@@ -1,6 +1,7 @@
 """The rules that stop by sub-Gaussian bounds of their own, each against a plain NumPy version."""
 
 import functools
+import itertools
 from fractions import Fraction
 
 import numpy as np
@@ -104,8 +105,12 @@ STEPS = {"lucb": lucb, "ugape": ugape, "successive-elimination": successive_elim
 NAMES = [*STEPS, "exponential-gap"]
 
 
-@pytest.mark.parametrize("name", STEPS)
-@pytest.mark.parametrize("problem", [BERNOULLI, GAUSSIAN, FINITE], ids=["bernoulli", "gaussian-with-slack", "finite"])
+# Finite arms change only the rewards, so one rule that pulls pairs and one that pulls all stand for the rest.
+@pytest.mark.parametrize(
+    ("name", "problem"),
+    [*itertools.product(STEPS, [BERNOULLI, GAUSSIAN]), ("lucb", FINITE), ("successive-elimination", FINITE)],
+    ids=lambda value: getattr(value, "family", value),
+)
 def test_a_rule_matches_its_plain_version(name, problem):
     if name == "lil-ucb":
         # Its constants are the same for every δ from 0.01 up, and it takes thousands of pulls even with wide gaps.
@@ -161,6 +166,7 @@ def test_lil_ucbs_dominance_also_covers_better_arms_with_one_or_two_pulls():
 
 
 # Each gap is on the edge of a round's tolerance, so the cost varies from trial to trial.
+@pytest.mark.usefixtures("unoptimised")
 @pytest.mark.parametrize(
     ("subroutine", "problem"),
     [

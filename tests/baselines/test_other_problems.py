@@ -15,6 +15,8 @@ from jaxbandit.studies.catalogue import make_experiment
 from tests.checks import assert_error_probability, assert_mean_pulls, assert_same_error_rate
 from tests.sampling.plain import Problem
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 TRIALS = 20_000
 MEANS = (0.4, 0.6, 0.5, 0.45, 0.3)
 RANDOM = np.random.default_rng
@@ -53,11 +55,12 @@ ON_A_BUDGET = {"sequential-halving": plain_halving, "successive-rejects": plain_
 
 
 # `uniform` meets the other families in test_families.py, and `successive-rejects` finite arms further down.
+# It draws its sums as `sequential-halving` does, so one discrete family and one continuous one are enough for it.
 @pytest.mark.parametrize(
     ("name", "family"),
     [
-        *itertools.product(["sequential-halving", "successive-rejects"], FAMILIES),
-        ("sequential-halving", "finite"),
+        *itertools.product(["sequential-halving"], [*FAMILIES, "finite"]),
+        *itertools.product(["successive-rejects"], ["bernoulli", "gaussian"]),
         ("uniform", "bernoulli"),
     ],
 )

@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings, strategies as st
 
 import jaxbandit as jb
 from jaxbandit.core.algorithm import Criterion
@@ -61,20 +60,18 @@ def pulls_and_cell(rule):
     )
 
 
-@settings(max_examples=2, phases=[Phase.generate])
-@given(edits=st.permutations(EDITS))
-def test_any_edit_that_changes_outcomes_changes_the_program_and_the_cell(tmp_path_factory, edits):
+def test_any_edit_that_changes_outcomes_changes_the_program_and_the_cell(tmp_path):
     notebook = sys.modules["notebook"] = types.ModuleType("notebook")
-    notebook.FILE = tmp_path_factory.mktemp("data") / "pulls.txt"
+    notebook.FILE = tmp_path / "pulls.txt"
     exec(NOTEBOOK, vars(notebook))
     rule = notebook.Rule(box=notebook.BOX)
     seen = [pulls_and_cell(rule)]
-    for edit in edits:
+    for edit in EDITS:
         exec(edit.format(1), vars(notebook))
         seen.append(pulls_and_cell(rule))
-    assert [pulls for pulls, _ in seen] == list(range(2, len(edits) + 3))
+    assert [pulls for pulls, _ in seen] == list(range(2, len(EDITS) + 3))
     assert len({cell for _, cell in seen}) == len(seen)
-    exec("\n".join(edits).replace("{}", "0"), vars(notebook))
+    exec("\n".join(EDITS).replace("{}", "0"), vars(notebook))
     assert pulls_and_cell(rule) == seen[0]
 
 

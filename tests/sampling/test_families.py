@@ -10,6 +10,8 @@ from jaxbandit.studies.catalogue import ALGORITHMS
 from tests.sampling.plain import Problem, at, distance, run_plain
 from tests.sampling.sampling_cases import NAMES, plain_beta, plain_version, run_sampling, simulated
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 PROBLEMS = {
     "gaussian": Problem((1.0, 2.0, -0.5), delta=0.3, epsilon=1.5, sigma=2.0, family="gaussian"),
     "poisson": Problem((2.0, 5.0, 0.3), delta=0.3, family="poisson"),
@@ -55,6 +57,9 @@ STEPS = {
 ELSEWHERE = {("track-and-stop", family) for family in PROBLEMS} | {(n, "gaussian") for n in NAMES if n != "ttts"}
 # Finite arms change only the rewards and the threshold, so one rule of each kind stands for the rest.
 ELSEWHERE |= {(name, "finite") for name in ALGORITHMS if name not in ("t3c", "best-challenger", "chernoff-racing")}
+# These see the family only in the costs, which the others check on Poisson arms. Those make the largest kernels.
+BY_COSTS_ALONE = "eb-tci", "eb-tc-epsilon", "best-challenger", "frank-wolfe", "lazy-mirror-ascent"
+ELSEWHERE |= {(name, "poisson") for name in BY_COSTS_ALONE}
 CASES = [
     (name, family)
     for name, rule in ALGORITHMS.items()

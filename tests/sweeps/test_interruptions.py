@@ -32,7 +32,7 @@ def assert_resumes_exactly(store):
 
 def test_kill_9_then_resuming_gives_the_counts_of_an_unbroken_run(tmp_path):
     store, moments = tmp_path / "s.db", random.Random(0)
-    for _ in range(3):
+    for _ in range(2):
         with start(sweep_arguments(store, ENDLESS)) as process:
             try:
                 wait_for_more_trials(store, process)

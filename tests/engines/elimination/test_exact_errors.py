@@ -20,7 +20,9 @@ pytestmark = pytest.mark.usefixtures("x64")
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "reference" / "elimination.json").read_text())
 BY_NAME = {name: kind for name, kind in ALGORITHMS.items() if issubclass(kind, Schedule)}
-VISIBLE_ERRORS = [row for row in REFERENCE["errors"] if row["error"] > 1e-3]
+# The row with 10,000 arms lies between two others of its schedule, and only the exact solver is checked on it.
+ERRORS = [row for row in REFERENCE["errors"] if row["arms"] != 10_000]
+VISIBLE_ERRORS = [row for row in ERRORS if row["error"] > 1e-3]
 
 
 def one_good_arm(row):

@@ -31,7 +31,8 @@ class Unsolved(jb.Uniform):
     """The same trials, but `exact` does not know it."""
 
 
-@pytest.mark.parametrize("case", EXACT, ids=lambda case: str(case["error"]))
+# Each threshold, at an error that plain trials can see and at one that they cannot.
+@pytest.mark.parametrize("case", [EXACT[place] for place in (0, 1, 3, 5)], ids=lambda case: str(case["error"]))
 def test_uniform_against_exact_values(case):
     result = weighted(Unsolved(case["threshold"]), jb.Bandit(case["means"]), case["delta"], 40_000)
     assert abs(result.error_rate - case["error"]) < 4 * result.error_standard_error < 0.4 * case["error"]
@@ -114,7 +115,6 @@ def test_an_error_that_no_tilt_proposes_stays_inside_the_interval():
     assert result.error_interval[0] < 1e-4 < result.error_interval[1]
 
 
-@pytest.mark.usefixtures("unoptimised")
 def test_exact_values_decide_where_they_apply():
     result = jb.verify(jb.TopK(27, 500_000), jb.Bandit("0.9999,0.94x999999"), 1e-5, epsilon=0.05, method="importance")
     assert (result.verdict, result.interval_method, result.answer_size) == ("violated", "exact", 500_000)

@@ -21,7 +21,7 @@ from jaxbandit.schedules.naive import Naive
 from jaxbandit.schedules.top_k import TopK
 from jaxbandit.studies.exact_error import exact_error
 from tests.engines.elimination.harness import assert_rate, plain_answers, run
-from tests.engines.elimination.test_exact_errors import BY_NAME, REFERENCE, one_good_arm
+from tests.engines.elimination.test_exact_errors import BY_NAME, ERRORS, REFERENCE, one_good_arm
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -55,7 +55,7 @@ def assert_estimates(result, probability, other_error=0.0):
     assert abs(ratios.mean() - 1) <= 4 * np.hypot(error, other_error / probability)
 
 
-@pytest.mark.parametrize("row", REFERENCE["errors"] + REFERENCE["top_k_errors"], ids=lambda row: str(row["error"]))
+@pytest.mark.parametrize("row", ERRORS + REFERENCE["top_k_errors"], ids=lambda row: str(row["error"]))
 def test_estimates_match_the_reference(row):
     schedule = BY_NAME[row["algorithm"]]() if "algorithm" in row else TopK(row["pulls"], row["keep"])
     assert_estimates(weighted(schedule, one_good_arm(row), delta=row.get("delta", 0.05)), row["error"])
