@@ -8,6 +8,8 @@ from jaxbandit.sweeps import blocks
 from jaxbandit.sweeps.records import chain
 from tests.sweeps.harness import RULE, SCHEDULE, command, counts, query, report, sweep, trials_run
 
+pytestmark = pytest.mark.usefixtures("as_for_users")
+
 BOTH = RULE + SCHEDULE
 # At δ = 0.05 the error of 0.047 takes many looks to tell from δ.
 CLOSE_CALL = RULE + SCHEDULE.replace("[0.1, 0.02]", "[0.1, 0.05, 0.02]")
@@ -18,7 +20,6 @@ def fresh(folder, text):
 
 
 @pytest.mark.parametrize(("key", "function"), [("trials", jb.simulate), ("max_trials", jb.verify)])
-@pytest.mark.usefixtures("as_for_users")
 def test_a_cell_equals_run_or_verify_at_its_share_of_the_confidence(tmp_path, key, function):
     records = sweep(tmp_path / "s.db", f"{key} = 6000\nseed = 3\nconfidence = 0.94" + CLOSE_CALL).records
     how = {key: 6000, "seed": 3, "confidence": 0.99}
