@@ -17,7 +17,6 @@ from jaxbandit.engines.kernel.liveness import Liveness
 from jaxbandit.engines.runtime import cache
 
 _MOST_DOUBLED = 1000
-_OPTIMISATION = 1
 # Each sets the thread's mode to flush subnormal numbers to zero, as XLA does, around `{run}`. They are slow otherwise.
 _FLUSHING = {
     "x86_64": """
@@ -38,6 +37,8 @@ _DECLARATIONS = {
     "x86_64": "declare void @llvm.x86.sse.stmxcsr(ptr)\ndeclare void @llvm.x86.sse.ldmxcsr(ptr)",
     "aarch64": "declare i64 @llvm.aarch64.get.fpcr()\ndeclare void @llvm.aarch64.set.fpcr(i64)",
 }
+_OPTIMISATION = 1
+"""The level of LLVM's code generator. It changes no result."""
 
 
 class Processor(NamedTuple):
