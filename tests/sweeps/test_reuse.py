@@ -8,6 +8,8 @@ from jaxbandit.sweeps import blocks
 from jaxbandit.sweeps.records import chain
 from tests.sweeps.harness import RULE, SCHEDULE, command, counts, query, report, sweep, trials_run
 
+pytestmark = pytest.mark.usefixtures("as_for_users")
+
 BOTH = RULE + SCHEDULE
 # At δ = 0.05 the error of 0.047 takes many looks to tell from δ.
 CLOSE_CALL = RULE + SCHEDULE.replace("[0.1, 0.02]", "[0.1, 0.05, 0.02]")

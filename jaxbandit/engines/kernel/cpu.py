@@ -37,6 +37,8 @@ _DECLARATIONS = {
     "x86_64": "declare void @llvm.x86.sse.stmxcsr(ptr)\ndeclare void @llvm.x86.sse.ldmxcsr(ptr)",
     "aarch64": "declare i64 @llvm.aarch64.get.fpcr()\ndeclare void @llvm.aarch64.set.fpcr(i64)",
 }
+_OPTIMISATION = 1
+"""The level of LLVM's code generator. It changes no result."""
 
 
 class Processor(NamedTuple):
@@ -104,13 +106,14 @@ def _source(graph: Graph, style: Style, architecture: str) -> str:
 
 
 def _machine(processor: Processor) -> Any:
-    return find_target(processor.triple).create_target_machine(processor.name, processor.features, opt=1, jit=True)
+    target = find_target(processor.triple)
+    return target.create_target_machine(processor.name, processor.features, opt=_OPTIMISATION, jit=True)
 
 
 def object_code(graph: Graph, style: Style, processor: Processor) -> bytes:
     """The graph is already folded and pruned, so it goes straight to LLVM's code generator."""
     source = _source(graph, style, processor.architecture)
-    name = cache.entry_name(source, processor, llvmlite.__version__)
+    name = cache.entry_name(source, processor, _OPTIMISATION, llvmlite.__version__)
     if not (code := cache.load(name)):
         machine = _machine(processor)
         cache.store(name, code := machine.emit_object(parse(source, machine)))
