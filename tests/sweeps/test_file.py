@@ -117,7 +117,7 @@ def test_instances_give_their_means_as_decimals(tmp_path, instance, means):
         (RULE + "epsilon = { from = 0.1, to = 0.1, count = 3 }", "no room for 3 values"),
         (SCHEDULE.replace("1000", "2.5"), "arms must be a whole number"),
         (SCHEDULE.replace("1000", "1e9") + 'engine = "arms"', "top-k (pulls=150) on 1,000,000,000 arms"),
-        (SCHEDULE.replace("150", "[[1]]"), "pulls must be a number"),
+        (SCHEDULE.replace("150", "[[1, 2]]"), "pulls must be a whole number"),
         (RULE.replace("0.02", "1"), "delta must lie strictly between 0 and 1"),
         (RULE.replace("[0.3, 0.1, 0.02]", "[]"), "delta: the list is empty"),
         (RULE.replace("0.6", "1.2"), "mean 1.2 is outside"),
