@@ -17,7 +17,9 @@ def main(store: str) -> None:
         loose, tight = (cells[(cells.algorithm == name) & (cells.delta == delta)] for delta in (loosest, tightest))
         errors = f"{loose.errors.sum()}" + (f", {loose.censored.sum()} censored" if loose.censored.any() else "")
         costs = (f"{ratio:.3g}" if ratio < 1000 else f"{ratio:,.0f}" for ratio in row)
-        speed = f"{1e3 * tight.seconds.sum() / tight.trials.sum():.2f}"
+        # A sampling rule's δ share the trials of the smallest, and split its time.
+        timed = cells[cells.algorithm == name] if "stopping" in tight.options.iloc[0] else tight
+        speed = f"{1e3 * timed.seconds.sum() / tight.trials.sum():.2f}"
         print("|", " | ".join([f"`{name}`", *costs, errors, speed]), "|")
 
 

@@ -1,5 +1,7 @@
 from . import problem as problem, randomness as randomness, testing as testing, theory as theory
+from .api import compare as compare, figures as figures, sweep as sweep
 from .bandits.bandit import Bandit as Bandit
+from .bandits.random_bandits import RandomBandits as RandomBandits
 from .bandits.reading import (
     read_bandit as read_bandit,
     read_counts as read_counts,
@@ -30,6 +32,7 @@ from .core.stopping import Stopping as Stopping, Threshold as Threshold
 from .core.view import View as View
 from .custom.part import option as option
 from .errors import InputError as InputError
+from .reports.comparison import Comparison as Comparison
 from .reports.frame import load as load
 from .sampling.base import SamplingRule as SamplingRule, evidence_against as evidence_against
 from .sampling.best_challenger import BestChallenger as BestChallenger
@@ -59,6 +62,7 @@ from .stopping.thresholds import LogLog as LogLog
 from .studies.api import (
     make_trial as make_trial,
     optimal_weights as optimal_weights,
+    replay as replay,
     simulate as simulate,
     trial_key as trial_key,
     verify as verify,

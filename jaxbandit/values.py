@@ -8,6 +8,8 @@ from fractions import Fraction
 
 from jaxbandit.errors import InputError
 
+ROUNDING = 2.0**-51
+"""The share of a sum of a few floats that can be rounding."""
 _DIGITS = 15
 _SIMPLE_DENOMINATOR = 10_000
 

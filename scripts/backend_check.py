@@ -3,7 +3,6 @@
 import argparse
 import math
 import sys
-import warnings
 
 from reference_check import sigmas
 from report_table import Row, print_table
@@ -36,7 +35,6 @@ def compare(case: Case, trials: int = 4096, device: str = "auto") -> Row:
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    warnings.filterwarnings("ignore", message=".*can never give")
     sys.exit(not print_table("The kernel against XLA", map(compare, cases(every_family=True))))
 
 

@@ -13,6 +13,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -55,10 +56,10 @@ def cores(count: int) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def timed(algorithm: Any, bandit: jb.Bandit, delta: Any = 0.1, device: str = "cpu", **options: Any) -> jb.Result:
-    """Of several δ, the last. A result's `seconds` leave out compilation."""
+def timed(algorithm: Any, bandit: Any, delta: Any = 0.1, device: str = "cpu", **options: Any) -> jb.Result:
+    """Of several δ, the last, with the time of all. A result's `seconds` leave out compilation."""
     results = jb.simulate(algorithm, bandit, delta, device=device, **options)
-    return results[-1] if isinstance(results, list) else results
+    return replace(results[-1], seconds=sum(each.seconds for each in results)) if isinstance(results, list) else results
 
 
 @cache
@@ -309,6 +310,16 @@ def other_problems() -> Iterator[Row]:
             )
 
 
+def random_bandits() -> Iterator[Row]:
+    """The cap keeps the trials of both as long, and every lane busy."""
+    for arms in (4, 10):
+        drawn, fixed = jb.RandomBandits(arms=arms, between=(0.4, 0.6)), jb.Bandit(np.linspace(0.58, 0.42, arms))
+        for name in ("uniform", "eb-tci", "track-and-stop"):
+            ours, theirs = (pull_ns(timed(name, each, 1e-100, trials=8192, max_pulls=3000)) for each in (drawn, fixed))
+            work = f"{name}, {arms} random arms"
+            yield ratio_row(work, f"{ours:.1f} ns a pull", f"fixed {theirs:.1f} ns", ours / theirs, most=1.2)
+
+
 def two_cores() -> Iterator[Row]:
     if len(os.sched_getaffinity(0)) < 2:
         yield Row("two cores", "", "", "skipped: one core", None)
@@ -384,6 +395,7 @@ ONE_CORE: dict[str, Callable[[], Iterator[Row]]] = {
     "importance": importance,
     "other-rules": other_rules,
     "other-problems": other_problems,
+    "random-bandits": random_bandits,
     "tables": tables,
 }
 PARTS = {**ONE_CORE, "two-cores": two_cores, "start-up": start_up}
@@ -399,7 +411,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parts = parser.parse_args().only
-    warnings.filterwarnings("ignore", message=".*can never give")
+    warnings.filterwarnings("ignore", message="the best means can lie so close")
     # An empty cache, so that the compile times are real.
     os.environ["JAXBANDIT_CACHE_DIR"] = str(Path(SCRATCH.name) / "cache")
     model = next((line for line in Path("/proc/cpuinfo").read_text().splitlines() if "model name" in line), ": ")

@@ -3,7 +3,6 @@
 import argparse
 import sys
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -88,7 +87,6 @@ def main() -> None:
     parser.add_argument("--device", default="gpu", help="cpu tries the script out")
     parser.add_argument("--scale", type=float, default=1.0, help="scales the number of trials")
     arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", message=".*can never give")
     try:
         title = f"{describe(find_workers(arguments.device))}, jax {jax.__version__}"
     except jb.InputError as error:

@@ -110,7 +110,9 @@ def rows() -> Iterator[Row]:
     for name, width in (("groups", 2**16), ("arms", 16)):
         experiment = make_experiment("saba", jb.Bandit("0.7000000000001,0.5x299999"), epsilon=0.2, engine=name)
         engine, number = experiment.elimination_engine(Criterion(0.05)), np.uint64(0)
-        yield xla_row(f"saba, {name} engine", partial(run_batch, engine.program, width), engine.data, number, number)
+        yield xla_row(
+            f"saba, {name} engine", partial(run_batch, engine.program, width, False), engine.data, number, number
+        )
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 import argparse
 import math
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -173,7 +172,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parts = parser.parse_args().only
-    warnings.filterwarnings("ignore", message=".*can never give")
     rows = (each for part in parts for each in PARTS[part]())
     sys.exit(not print_table(f"Importance sampling, with {TRIALS:,} trials", rows))
 

@@ -4,7 +4,6 @@ import argparse
 import json
 import math
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -86,7 +85,6 @@ def main() -> None:
     parser.add_argument("--effort", type=float, default=1.0, help="scales the number of trials")
     parser.add_argument("--device", default="auto")
     arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", message=".*can never give")
     rows = (check() for check in checks(arguments.effort, arguments.device))
     sys.exit(not print_table("Reference values: error rate, and mean pulls", rows))
 

@@ -47,6 +47,8 @@ class Bandit:
     """What was read of that table, in words."""
     features: NDArray[np.float64] | None = None
     """Of linear arms: [arms, features]."""
+    prior = None
+    """As opposed to `RandomBandits`."""
     _exact_means: ExactMeans | None = None
 
     def __init__(
@@ -210,6 +212,9 @@ class Bandit:
         runs = zip(self.levels[:most_runs].tolist(), self.counts[:most_runs].tolist(), strict=True)
         text = ",".join(repr(level).removesuffix(".0") + (f"x{count}" if count > 1 else "") for level, count in runs)
         return text if len(self.levels) <= most_runs else f"{text},…"
+
+    def mean_of(self, arm: int) -> float:
+        return float(self.levels[self.run_of(arm)])
 
     def __repr__(self) -> str:
         return f"Bandit({self.describe()!r}, family={self.rewards.label})"

@@ -65,7 +65,7 @@ def plan(
         )
 
 
-@takes("stated", read_problem, without=("feedback_every",))
+@takes("stated", read_problem, without=("feedback_every", *o.RANDOM))
 def weights(
     stated: Stated,
     delta: Annotated[

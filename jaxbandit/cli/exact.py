@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 _SAMPLED_ONLY = "above", "all_good", "structure", "slope", "continuous", "feedback_every", "features_file", "theta"
 
 
-@takes("experiment", read_experiment, without=("top", "question", "seed", "engine", "method", *_SAMPLED_ONLY))
+@takes(
+    "experiment", read_experiment, without=("top", "question", "seed", "engine", "method", *_SAMPLED_ONLY, *o.RANDOM)
+)
 def exact(experiment: "Experiment", delta: o.Deltas, json: o.Json = False) -> None:
     """Compute the error probability and the mean cost without sampling.
 

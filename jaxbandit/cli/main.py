@@ -8,7 +8,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from jaxbandit.cli import describe, exact, search, sweeps, trials
+from jaxbandit.cli import compare, describe, exact, search, sweeps, trials
 from jaxbandit.cli.options import Exit
 from jaxbandit.cli.streams import OutputLost, guarded_streams, say, tell
 from jaxbandit.engines.runtime import cache
@@ -23,6 +23,7 @@ app = typer.Typer(
 )
 app.command()(trials.run)
 app.command()(trials.verify)
+app.command()(compare.compare)
 app.command()(trials.replay)
 app.command()(exact.exact)
 app.command()(sweeps.sweep)

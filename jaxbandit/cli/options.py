@@ -7,6 +7,8 @@ from typer import Argument, Option
 
 from jaxbandit.errors import InputError
 
+RANDOM = "arms", "between", "min_gap"
+
 
 class Exit(IntEnum):
     CELLS_FAILED = 1
@@ -43,6 +45,18 @@ Outcomes = Annotated[
 CountsFile = Annotated[
     str | None, Option("--counts-file", metavar="FILE", help="Arms on [0, 1], from counts such as star ratings.")
 ]
+Arms = Annotated[str | None, Option("--arms", metavar="K", help="With --between: how many arms each trial draws.")]
+Between = Annotated[
+    str | None,
+    Option("--between", metavar="LOW,HIGH", help="Each trial draws its own means, uniformly from this range."),
+]
+MinGap = Annotated[
+    str | None, Option("--min-gap", metavar="G", help="With --between: the best mean leads by this much.")
+]
+PerTrial = Annotated[
+    str | None, Option("--per-trial", metavar="FILE", help="Write a row for each trial, to a .csv or .parquet file.")
+]
+Trials = Annotated[str, Option("--trials", metavar="N", help="How many trials to run.")]
 FeaturesFile = Annotated[
     str | None, Option("--features-file", metavar="FILE", help="Linear arms: a table with a row of features for each.")
 ]

@@ -19,6 +19,7 @@ from jaxbandit.core.guarantee import Bound, Guarantee
 from jaxbandit.core.schedule import Plan
 from jaxbandit.custom.description import labelled, option_text
 from jaxbandit.reports.text import PLAUSIBLE, set_answer
+from jaxbandit.stats.verdict import Judge
 from jaxbandit.stats.weighted import FEWEST_EFFECTIVE_TRIALS
 from jaxbandit.studies.experiment import Experiment
 from jaxbandit.studies.replay import Replay
@@ -62,6 +63,11 @@ def print_results(experiment: Experiment, results: Sequence[Result]) -> None:
             rows.append(("censored", capped + (reached and f", at a confidence of {reached}")))
         if result.mean_pulls is not None:
             rows.append(("mean pulls", _mean_pulls(result)))
+            if result.pulls_standard_error:
+                quartiles = ", ".join(
+                    format_count(round(float(f"{each:.3g}"))) for each in result.pulls_quartiles or ()
+                )
+                rows.append(("quartiles", quartiles + (", with censored trials at the cap" if result.censored else "")))
             rows += _bound_rows(result.bounds, result.mean_pulls, _floor(result))
         rows.append(("guarantee", f"{result.guarantee}: {result.guarantee_reason}"))
         if result.failing_trials:
@@ -176,6 +182,8 @@ def print_replay(experiment: Experiment, replay: Replay) -> None:
     console = _console()
     level = f" at {Criterion(replay.delta, replay.budget)}"
     console.print(as_shown(f"trial {replay.trial}{level} of {_title(experiment)}"))
+    if replay.means:
+        console.print("It drew the means " + ",".join(f"{mean:.6g}" for mean in replay.means))
     if replay.steps:
         leaders = sorted(np.argsort(replay.steps[-1].counts, kind="stable")[-_SHOWN_ARMS:].tolist())
         header = ["t", *map(experiment.bandit.name_of, leaders), "evidence", "to pass"]
@@ -236,12 +244,8 @@ def _cell(value: object) -> str:
 
 
 def _title(experiment: Experiment) -> str:
-    bandit, problem = experiment.bandit, experiment.problem
-    facts = [f"{format_count(bandit.arms)} {bandit.rewards.label} arms {bandit.describe()}"]
-    facts += [f"ε = {problem.epsilon:g}"] * bool(problem.epsilon) + [f"top {problem.top}"] * ((problem.top or 1) > 1)
-    facts += [f"{key} {part.label}" for key, part in problem.departures.items()]
-    facts += [f"feedback every {problem.feedback_every:,} pulls"] if problem.feedback_every else []
-    return f"{labelled(experiment.algorithm.name, experiment.options)} on {', '.join(facts)}, seed {experiment.seed}"
+    algorithm = labelled(experiment.algorithm.name, experiment.options)
+    return f"{algorithm} on {experiment.problem.describe()}, seed {experiment.seed}"
 
 
 def _why(result: Result) -> str:
@@ -254,6 +258,8 @@ def _why(result: Result) -> str:
     subject = (
         f" for a set of {format_count(size)} arms" if (size := result.answer_size or 1) > (result.top or 1) else ""
     )
+    if result.random_bandits:
+        return " on average over these random bandits, which says nothing of any one of them"
     return f"{subject} on this bandit" + ("" if result.exact_error is None else ", by the exact error")
 
 
@@ -263,7 +269,14 @@ def _doubt(result: Result) -> str:
             return "the trials that reach the cap could take the exact error past δ; raise --max-pulls"
         return "δ is within the rounding of the exact error"
     if result.method != "importance":
-        return "δ lies inside the interval; " + ("raise --max-pulls" if result.censored else "more trials may decide")
+        where = "the interval" + (" of the average over these random bandits" if result.random_bandits else "")
+        fewest = int(Judge(result.delta, 1 - result.confidence, False).trials_to_hold())
+        advice = (
+            f"`holds` takes at least {format_count(fewest)} trials"
+            if fewest > result.trials
+            else "more trials may decide"
+        )
+        return f"δ lies inside {where}; " + ("raise --max-pulls" if result.censored else advice)
     advice = "more trials" + (" or a higher --max-pulls" if result.censored else "") + " may decide"
     if not result.estimate_interval:
         return f"δ lies inside the rigorous interval, and there is no estimate; {advice}"

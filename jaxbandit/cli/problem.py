@@ -52,6 +52,9 @@ def read_problem(
     samples_file: o.SamplesFile = None,
     features_file: o.FeaturesFile = None,
     theta: o.Theta = None,
+    arms: o.Arms = None,
+    between: o.Between = None,
+    min_gap: o.MinGap = None,
     family: o.Family = None,
     sigma: o.Sigma = None,
     shape: o.Shape = None,
@@ -71,6 +74,7 @@ def read_problem(
     from jaxbandit.bandits import reading
     from jaxbandit.bandits.bandit import Bandit
     from jaxbandit.bandits.kinds import make_rewards
+    from jaxbandit.bandits.random_bandits import RandomBandits
     from jaxbandit.custom.user_files import UserFiles
     from jaxbandit.studies.problem import Problem
     from jaxbandit.studies.stating import make_model, own_question
@@ -81,15 +85,20 @@ def read_problem(
         return {key.partition(".")[2]: options.pop(key) for key in list(options) if key.startswith(f"{part}.")}
 
     data = {"--counts-file": counts_file, "--samples-file": samples_file}
-    source = _only_source({"--means": means, "--means-file": means_file, "--features-file": features_file, **data})
+    source = _only_source(
+        {"--means": means, "--means-file": means_file, "--features-file": features_file, "--between": between, **data}
+    )
     for option, value, needs in (
         ("--column", column, ("--means-file", "--samples-file")),
         ("--out-of", out_of, ("--means-file",)),
         ("--outcomes", outcomes, ("--counts-file",)),
+        ("--arms", arms, ("--between",)),
+        ("--min-gap", min_gap, ("--between",)),
         ("--theta", theta, ("--features-file",)),
     ):
         if value is not None and source not in needs:
             raise InputError(f"{option} {value} goes with {needs[0]}, not with {source}")
+    bandit: Any
     if source in data:
         bandit = (
             reading.read_counts(counts_file, outcomes)
@@ -101,7 +110,9 @@ def read_problem(
     else:
         usual = "bernoulli" if features_file is None else "gaussian"
         rewards = make_rewards(family or usual, sigma, shape, options_of("family"), files)
-        if means_file is None:
+        if between is not None:
+            bandit = RandomBandits(None, rewards, arms=arms, between=between, min_gap=min_gap)
+        elif means_file is None:
             bandit = Bandit(means, rewards, features=features_file, theta=theta)
         else:
             bandit = reading.read_bandit(means_file, column, out_of, rewards)

@@ -10,34 +10,53 @@ _LOG_SECONDS = 30.0
 
 
 @contextmanager
-def progress_bar(unit: str = "trials") -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with the work done and the most that there can be."""
+def progress_bar(unit: str = "trials") -> Iterator[Callable[..., None]]:
+    """Gives a function to call with the count done, the most that there can be, and any better share of the time."""
+    clock, printed = Clock(), time.monotonic()
+
+    def line(done: int, total: int, share: float) -> str:
+        left = clock.left(share, time.monotonic())
+        return f"{done:,} of {total:,} {unit}" + ("" if left is None else f", {timedelta(seconds=round(left))} left")
+
+    def log(done: int, total: int, share: float | None = None) -> None:
+        nonlocal printed
+        text = line(done, total, done / max(total, 1) if share is None else share)
+        if time.monotonic() - printed >= _LOG_SECONDS:
+            print(text, file=sys.stderr, flush=True)
+            printed = time.monotonic()
+
+    def show(done: int, total: int, share: float | None = None) -> None:
+        share = done / max(total, 1) if share is None else share
+        bar.update(task, completed=share, total=1, description=line(done, total, share))
+
     if not sys.stderr.isatty():
-        yield _ProgressLog(unit)
+        yield log
         return
 
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+    from rich.progress import BarColumn, Progress, TextColumn
 
-    columns = (BarColumn(), TextColumn("{task.description}"), TimeRemainingColumn(), TextColumn("left"))
+    columns = BarColumn(), TextColumn("{task.description}")
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("starting", total=None)
-        yield lambda done, total: bar.update(
-            task, completed=done, total=total, description=f"{done:,} of {total:,} {unit}"
-        )
+        yield show
 
 
-class _ProgressLog:
-    def __init__(self, unit: str) -> None:
-        self._unit = unit
-        self._first: tuple[float, int] | None = None
-        self._printed = time.monotonic()
+class Clock:
+    """The time left, at the pace of the whole run since the first call. It eases into each new estimate."""
 
-    def __call__(self, done: int, total: int) -> None:
-        now = time.monotonic()
-        # The pace counts from the first call, which comes after compilation.
-        began, done_then = self._first = self._first or (now, done)
-        if now - self._printed >= _LOG_SECONDS and done > done_then:
-            left = timedelta(seconds=round(min((now - began) * (total - done) / (done - done_then), 1e13)))
-            print(f"{done:,} of {total:,} {self._unit}, {left} left", file=sys.stderr, flush=True)
-            self._printed = now
+    def __init__(self) -> None:
+        self._first: tuple[float, float] | None = None
+        self._last: tuple[float, float] | None = None
+
+    def left(self, share: float, now: float) -> float | None:
+        began, share_then = self._first = self._first or (now, share)
+        if share <= share_then or now <= began:
+            return None
+        left = min((now - began) * max(1 - share, 0) / (share - share_then), 1e13)
+        if self._last:
+            then, left_then = self._last
+            trust = min(1.0, (now - then) / (0.1 * min(now - began, left) + 1e-9))
+            left += (1 - trust) * (max(left_then - (now - then), 0) - left)
+        self._last = now, left
+        return left

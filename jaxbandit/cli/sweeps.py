@@ -67,6 +67,7 @@ def report(
     *,
     json: o.Json = False,
     csv: Annotated[bool, Option("--csv", help="Print CSV, and nothing else.")] = False,
+    latex: Annotated[bool, Option("--latex", help="Print a booktabs table, and nothing else.")] = False,
     html: Annotated[Path | None, Option("--html", metavar="FILE", help="Write one self-contained page.")] = None,
     figures: Annotated[
         Path | None, Option("--figures", metavar="FOLDER", help="Write each figure as PNG and PDF.")
@@ -75,9 +76,9 @@ def report(
         list[str] | None, Option("--where", metavar="KEY=VALUE", help="Only cells with this JSON value; repeatable.")
     ] = None,
 ) -> None:
-    """Show the results in a store: a table, JSON, CSV, a page or figures."""
-    if json and csv:
-        raise InputError("--json and --csv both print to standard output: choose one")
+    """Show the results in a store: a table, JSON, CSV, LaTeX, a page or figures."""
+    if len(printed := [name for name, asked in (("--json", json), ("--csv", csv), ("--latex", latex)) if asked]) > 1:
+        raise InputError(f"{printed[0]} and {printed[1]} both print to standard output: choose one")
     from jaxbandit.reports.rows import read_rows, select
 
     rows = select(read_rows(store), _read_conditions(where or []))
@@ -86,15 +87,19 @@ def report(
 
         _write(html, render_page(rows, store.name).encode())
     if figures:
-        from jaxbandit.reports.figures import charts
+        from jaxbandit.reports.figures import figures_of
 
-        for chart in charts(rows):
-            for kind, content in zip(("png", "pdf"), chart.render(("png", "pdf")), strict=True):
-                _write(figures / f"{chart.name}.{kind}", content)
+        for name, figure in figures_of(rows).items():
+            for kind in ("png", "pdf"):
+                _write(figures / f"{name}.{kind}", figure.content(kind))
     if csv:
         from jaxbandit.reports.frame import to_csv
 
         print_file(to_csv(rows))
+    elif latex:
+        from jaxbandit.reports.latex import report_table
+
+        print_file(report_table(rows))
     elif json or not (html or figures):
         _print_rows(rows, json)
 

@@ -12,23 +12,22 @@ if TYPE_CHECKING:
     from jaxbandit.studies.experiment import Experiment
     from jaxbandit.studies.result import Result
 
-_EVERY_STEP_UNTIL = 24
-
 
 @takes("experiment", read_experiment)
 def run(
     experiment: "Experiment",
     delta: o.Deltas = None,
     budget: o.Budget = None,
-    trials: Annotated[str, typer.Option("--trials", metavar="N", help="How many trials to run.")] = "10000",
+    trials: o.Trials = "10000",
     confidence: o.Confidence = "0.99",
     device: o.Device = "auto",
     batch_size: o.BatchSize = None,
+    per_trial: o.PerTrial = None,
     json: o.Json = False,
 ) -> None:
     """Run a fixed number of trials, and judge δ and the cost."""
     how = {"budget": o.split(budget), "confidence": confidence, "device": device, "batch_size": batch_size}
-    _watch(experiment, delta, trials, json, until_verdict=False, **how)
+    _watch(experiment, delta, trials, json, per_trial, until_verdict=False, **how)
 
 
 @takes("experiment", read_experiment)
@@ -40,6 +39,7 @@ def verify(
     confidence: o.Confidence = "0.99",
     device: o.Device = "auto",
     batch_size: o.BatchSize = None,
+    per_trial: o.PerTrial = None,
     json: o.Json = False,
 ) -> None:
     """Run trials until there is a verdict. Exits 0 for holds, 3 for violated, 4 for any other.
@@ -48,7 +48,7 @@ def verify(
     δ, and no rigorous bound is.
     """
     how = {"budget": o.split(budget), "confidence": confidence, "device": device, "batch_size": batch_size}
-    results = _watch(experiment, delta, max_trials, json, until_verdict=True, **how)
+    results = _watch(experiment, delta, max_trials, json, per_trial, until_verdict=True, **how)
     verdicts = {result.verdict for result in results}
     if verdicts != {"holds"}:
         raise typer.Exit(o.Exit.VIOLATED if "violated" in verdicts else o.Exit.NO_VERDICT)
@@ -70,15 +70,11 @@ def replay(
     from jaxbandit import values
     from jaxbandit.cli.printing import print_json, print_reading, print_replay
     from jaxbandit.engines.runtime.devices import find_workers
-
-    stride = None if every is None else values.count("every", every)
-
-    def next_stop(pulls: int) -> int:
-        return pulls + (stride or (1 if pulls < _EVERY_STEP_UNTIL else pulls // 4))
+    from jaxbandit.studies.replay import next_record
 
     number, worker = values.count("trial", trial, least=0), find_workers(device)[0]
     criteria = experiment.criteria(o.split(delta), o.split(budget))
-    replays = [experiment.replay(each, number, worker, next_stop) for each in criteria]
+    replays = [experiment.replay(each, number, worker, next_record(every)) for each in criteria]
     print_reading(experiment.bandit, json)
     for found in replays:
         if json:
@@ -87,13 +83,15 @@ def replay(
             print_replay(experiment, found)
 
 
-def _watch(experiment: "Experiment", delta: str | None, trials: str, json: bool, **how: Any) -> list["Result"]:
+def _watch(
+    experiment: "Experiment", delta: str | None, trials: str, json: bool, per_trial: str | None, **how: Any
+) -> list["Result"]:
     """Run with a progress bar and print the results, also those so far on Ctrl-C."""
     from jaxbandit.cli.printing import print_json, print_reading, print_results
     from jaxbandit.cli.progress import progress_bar
     from jaxbandit.studies.simulation import Simulation
 
-    simulation = Simulation(experiment, o.split(delta), trials, **how)
+    simulation = Simulation(experiment, o.split(delta), trials, keeps_trials=bool(per_trial), **how)
     print_reading(experiment.bandit, json)
 
     def show(results: list["Result"]) -> list["Result"]:
@@ -107,7 +105,7 @@ def _watch(experiment: "Experiment", delta: str | None, trials: str, json: bool,
     try:
         for note in simulation.notes():
             tell(f"note: {note}")
-        with progress_bar() as on_progress:
+        with simulation.logging(per_trial), progress_bar() as on_progress:
             results = simulation.run(on_progress)
     except KeyboardInterrupt:
         tell("interrupted: these are the trials so far")

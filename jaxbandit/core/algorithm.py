@@ -91,6 +91,8 @@ class Outcome:
     answer: Array
     """In the question's own form, such as a mask. It means nothing if the trial was censored or ended in a fault."""
     wrong: Array
+    means: Array | None = None
+    """Those that the trial drew, on random bandits."""
 
     def __getitem__(self, index: int) -> Any:
         return (self.arm, self.pulls, self.censored)[index]

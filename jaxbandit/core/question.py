@@ -87,6 +87,13 @@ class Question(Part):
         """What `is_right` is given for the means."""
         return bandit.means
 
+    def truth_at(self, means: Array) -> Array:
+        """The same for means that a trial has drawn, whose last digits do not count."""
+        return means
+
+    def is_tied_at(self, means: Array) -> Array:
+        return jnp.bool(False)
+
     def answer_in(self, view: View) -> Array:
         return jnp.asarray(self.answer(view.means))
 

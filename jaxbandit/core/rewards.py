@@ -2,11 +2,10 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -36,7 +35,11 @@ class Rewards(Part):
 
     def draw_total(self, key: Array, arm: Array, mean: Array, pulls: Array) -> Array:
         """The sum of `pulls` ≥ 1 rewards. Override it if there is a quicker way than one by one."""
-        return add_up(lambda bits: as_reward(self.draw(bits, arm, mean)), key, pulls)
+
+        def add(number: Array, total: Array) -> Array:
+            return total + as_reward(self.draw(keys.bits(key, number), arm, mean))
+
+        return lax.fori_loop(jnp.zeros_like(pulls), pulls, add, jnp.float64(0))
 
     @property
     def draws_one_by_one(self) -> bool:
@@ -80,7 +83,7 @@ class Rewards(Part):
         """Draws are this many times the rewards. Where that makes them whole numbers, their ties are exact."""
         return 1.0
 
-    def of_arms(self, bandit: "Bandit") -> "Rewards":
+    def of_arms(self, bandit: Any) -> "Rewards":
         """With any table that they need for each of the bandit's arms."""
         return self
 
@@ -99,12 +102,3 @@ def as_reward(drawn: Any) -> Array:
     if jnp.shape(drawn):
         raise TypeError(f"a reward must be one number, not an array of shape {jnp.shape(drawn)}")
     return jnp.asarray(drawn, jnp.float64)
-
-
-def add_up(draw: Callable[[Array], Any], key: Array, pulls: Array) -> Any:
-    """The sum of `pulls` ≥ 1 independent draws, each a pytree."""
-
-    def add(number: Array, total: Any) -> Any:
-        return jax.tree.map(jnp.add, total, draw(keys.bits(key, number)))
-
-    return lax.fori_loop(jnp.ones_like(pulls), pulls, add, draw(keys.bits(key, 0)))

@@ -10,14 +10,14 @@ from jax.extend.core import get_opaque_trace_state
 from jaxbandit.core.algorithm import Scope, Union
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.pieces import Pieces
-from jaxbandit.randomness import keys
+from jaxbandit.randomness import counters, keys
 from jaxbandit.randomness.ties import priorities, random_arm, scramble
 
 if TYPE_CHECKING:
     from jaxbandit.core.question import Question
 
-# A step's rewards use the counters below this one. Its rule's count up from here, in a range for each idle step.
-_FIRST_RULE_COUNTER, _DRAWS_PER_STEP = 1 << 31, 1 << 16
+# Each idle step has a range of the rule's counters.
+_DRAWS_PER_STEP = 1 << 16
 # Past this many arms, sorting is quicker.
 _COMPARED_IN_PAIRS = 64
 
@@ -129,7 +129,7 @@ class View:
 
     def random_bits(self) -> Array:
         """A fresh uint64 at each call and each step, to use as bits or as a key of `jaxbandit.randomness.keys`."""
-        counter, self._draws = jnp.uint32(_FIRST_RULE_COUNTER + self._draws), self._draws + 1
+        counter, self._draws = jnp.uint32(counters.FIRST_OF_RULE + self._draws), self._draws + 1
         return keys.bits(self._key, self.pulls, counter + self._idle_steps * _DRAWS_PER_STEP)
 
     def random_arm(self, candidates: Array) -> Array:

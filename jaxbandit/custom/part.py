@@ -51,6 +51,12 @@ class Part(ABC):
     def label(self) -> str:
         return labelled(self.name, self.options)
 
+    @property
+    def short_label(self) -> str:
+        """With only the options that are not the defaults."""
+        usual = {field.name: describe(field.default) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        return labelled(self.name, {key: each for key, each in self.options.items() if each != usual.get(key)})
+
     def check_options(self) -> None:
         """Refuses two slips that a dataclass lets pass, here and in any option that is a part."""
         for field in dataclasses.fields(self):  # type: ignore[arg-type]

@@ -50,6 +50,10 @@ class SetOfArms(Question):
         gaps = [values.as_typed(mean) - line for mean in bandit.means]
         return np.array([(gap > margin) - (gap < -margin) for gap in gaps], np.int32)
 
+    def _sides_at(self, means: Array, line: Array, margin: Array | float) -> Array:
+        margin += values.ROUNDING * (jnp.abs(line) + 2 * self.epsilon)
+        return (means > line + margin).astype(jnp.int32) - (means < line - margin)
+
     def _on_the_line(self, bandit: "Bandit") -> str | None:
         arms = np.flatnonzero(self.truth(bandit) == 0)
         return f"{bandit.name_of(arms[0])}, of mean {bandit.means[arms[0]]}," if len(arms) else None
@@ -77,6 +81,12 @@ class Above(SetOfArms):
 
     def truth(self, bandit: "Bandit") -> Any:
         return self._sides(bandit, values.as_typed(self.level), values.as_typed(self.epsilon))
+
+    def truth_at(self, means: Array) -> Array:
+        return self._sides_at(means, self.level, self.epsilon)
+
+    def is_tied_at(self, means: Array) -> Array:
+        return jnp.any(self.truth_at(means) == 0) & (self.epsilon == 0)
 
     def check_problem(self, bandit: "Bandit", model: Model) -> None:
         if not model.lowest < self.level < model.highest:
@@ -127,6 +137,12 @@ class AllGood(SetOfArms):
 
     def truth(self, bandit: "Bandit") -> Any:
         return self._sides(bandit, values.as_typed(bandit.ranked_mean(1)) - values.as_typed(self.epsilon))
+
+    def truth_at(self, means: Array) -> Array:
+        return self._sides_at(means, jnp.max(means) - self.epsilon, 0.0)
+
+    def is_tied_at(self, means: Array) -> Array:
+        return jnp.any(self.truth_at(means) == 0)
 
     def check_problem(self, bandit: "Bandit", model: Model) -> None:
         if not 0 < self.epsilon < model.highest - model.lowest:

@@ -10,6 +10,7 @@ from jaxbandit.core.model import Model
 from jaxbandit.core.pieces import Beats, Pieces
 from jaxbandit.core.question import Highest, Question
 from jaxbandit.core.view import View
+from jaxbandit.values import ROUNDING
 
 if TYPE_CHECKING:
     from jaxbandit.bandits.bandit import Bandit
@@ -61,6 +62,14 @@ class TopArms(Question):
     def truth(self, bandit: "Bandit") -> Any:
         """Which arms are good. The bandit works that out on the decimals as they were typed."""
         return np.repeat(bandit.good_runs(self.stated_epsilon, self.top), bandit.counts)
+
+    def truth_at(self, means: Array) -> Array:
+        slack = 0.0 if self.epsilon is None else self.epsilon
+        last = jnp.max(means) if self.top == 1 else jnp.sort(means)[-self.top]
+        return means >= last - slack - ROUNDING * (jnp.abs(last) + slack)
+
+    def is_tied_at(self, means: Array) -> Array:
+        return (jnp.sum(self.truth_at(means)) > self.top) & (self.epsilon is None)
 
     def is_right(self, answer: Array, good: Array) -> Array:
         return jnp.all(good | ~answer)

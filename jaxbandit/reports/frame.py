@@ -7,16 +7,17 @@ from typing import Any
 
 import pandas as pd
 
+from jaxbandit.custom.text import as_cell, printable_json
 from jaxbandit.reports.rows import Row, read_rows
-from jaxbandit.reports.text import printable, printable_json
-
-# A spreadsheet runs a field that starts with one of these as a formula.
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def load(store: str | PathLike[str]) -> pd.DataFrame:
     """A row for each cell, with the keys of `report --json` as columns, and `error_low` and `error_high`."""
-    return pd.DataFrame([_record(row) for row in read_rows(Path(store).expanduser())])
+    return to_frame(read_rows(Path(store).expanduser()))
+
+
+def to_frame(rows: Sequence[Row]) -> pd.DataFrame:
+    return pd.DataFrame([_record(row) for row in rows])
 
 
 def to_csv(rows: Sequence[Row]) -> str:
@@ -33,7 +34,4 @@ def _record(row: Row) -> dict[str, Any]:
 def _field(value: Any) -> Any:
     if isinstance(value, list | dict):
         return printable_json(value)
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return as_cell(value) if isinstance(value, str) else value

@@ -4,10 +4,11 @@ import html
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 
+from jaxbandit.custom.text import printable
 from jaxbandit.reports.figures import Chart, charts
 from jaxbandit.reports.rows import Row
 from jaxbandit.reports.table import by_instance, result_table, shared_settings, summary
-from jaxbandit.reports.text import printable
+from jaxbandit.reports.text import NOTHING_TO_DRAW
 from jaxbandit.reports.variants import relabelled
 
 _STYLE = """
@@ -24,7 +25,7 @@ figure { margin: 1.5rem 0 } figcaption { font-weight: 600 } img { max-width: 100
 
 
 def render_page(rows: Sequence[Row], title: str) -> str:
-    parts = _each("h1", [title]) + (_results(relabelled(rows)) if rows else ["<p>The store holds no cells.</p>"])
+    parts = tagged("h1", [title]) + (_results(relabelled(rows)) if rows else ["<p>The store holds no cells.</p>"])
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
@@ -40,14 +41,14 @@ def _results(rows: Sequence[Row]) -> list[str]:
     )
     origins = (", ".join(map(" ".join, origin.items())) for row in rows for origin in row.origins)
     return [
-        *_each("p", summary(rows)),
+        *tagged("p", summary(rows)),
         *map(_table, by_instance(rows, lambda row: row.cell)),
         "<h2>Figures</h2>",
-        *map(_figure, charts(rows)),
+        *([*map(_figure, charts(rows))] or tagged("p", [NOTHING_TO_DRAW.capitalize()])),
         "<h2>Guarantees</h2><ul>",
-        *_each("li", dict.fromkeys(guarantees)),
+        *tagged("li", dict.fromkeys(guarantees)),
         "</ul><h2>Where the trials ran</h2><ul>",
-        *_each("li", dict.fromkeys(origins)),
+        *tagged("li", dict.fromkeys(origins)),
         "</ul>",
     ]
 
@@ -55,12 +56,12 @@ def _results(rows: Sequence[Row]) -> list[str]:
 def _table(rows: Sequence[Row]) -> str:
     header, lines = result_table(rows)
     body = "\n".join(
-        f'<tr class="{row.result.verdict}">{"".join(_each("td", line))}</tr>'
+        f'<tr class="{row.result.verdict}">{"".join(tagged("td", line))}</tr>'
         for row, line in zip(rows, lines, strict=True)
     )
     return (
         f'<h3>{_text(shared_settings([row.cell for row in rows]))}</h3><div class="scroll"><table>'
-        f"<thead><tr>{''.join(_each('th', header))}</tr></thead><tbody>{body}</tbody></table></div>"
+        f"<thead><tr>{''.join(tagged('th', header))}</tr></thead><tbody>{body}</tbody></table></div>"
     )
 
 
@@ -68,12 +69,12 @@ def _text(text: str) -> str:
     return html.escape(printable(text))
 
 
-def _each(tag: str, texts: Iterable[str]) -> list[str]:
+def tagged(tag: str, texts: Iterable[str]) -> list[str]:
     return [f"<{tag}>{_text(text)}</{tag}>" for text in texts]
 
 
 def _figure(chart: Chart) -> str:
-    image, caption = b64encode(chart.render(["svg"])[0]).decode(), _text(chart.caption)
+    image, caption = b64encode(chart.figure().content("svg")).decode(), _text(chart.caption)
     return (
         f'<figure id="{chart.name}"><figcaption>{caption}</figcaption>'
         f'<img alt="{caption}" src="data:image/svg+xml;base64,{image}"></figure>'

@@ -2,15 +2,16 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from operator import attrgetter
+from typing import Literal, get_args
 
+from jaxbandit.custom.text import printable
 from jaxbandit.reports.rows import Row
 from jaxbandit.reports.table import grouped, part_of
-from jaxbandit.reports.text import printable
 from jaxbandit.sweeps.records import Cell
 from jaxbandit.values import format_count
 
-Axis = Literal["arms", "delta"]
+Axis = Literal["arms", "delta", "budget"]
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,13 @@ class Panel:
             facts.append(f"ε = {first.epsilon:g}")
         if (first.top or 1) > 1:
             facts.append(f"top {first.top}")
-        if len({row.cell.delta for row in self.rows}) == 1:
-            facts.append(f"δ = {cell.delta:g}")
+        if len({row.cell.criterion for row in self.rows}) == 1:
+            facts.append(str(cell.criterion))
         return f"{printable(cell.labels['instance'])}\n{', '.join(facts)}"
 
     def series(self, along: Axis = "delta") -> dict[str, list[Row]]:
         """By algorithm, and by whatever else tells two cells at one point apart. Each is sorted along the axis."""
-        points = grouped(self.rows, lambda row: (row.cell.labels["algorithm"], row.result.arms, row.cell.delta))
+        points = grouped(self.rows, lambda row: (row.cell.labels["algorithm"], row.result.arms, row.cell.criterion))
         telling = [
             key
             for key in ("method", "seed", "max_pulls", "engine", "backend", "means")
@@ -50,25 +51,25 @@ class Panel:
 
 def curves(rows: Iterable[Row], along: Axis) -> list[Panel]:
     """A panel for each problem that has several values on this axis."""
-    other = "arms" if along == "delta" else "delta"
     panels = []
     for problem in grouped(rows, _problem):
+        other = "arms" if along != "arms" else "delta" if problem[0].result.delta else "budget"
         pairs = {(getattr(row.result, along), getattr(row.result, other)) for row in problem}
         # Where each n comes with its own δ, the points make one curve.
         paired = len(pairs) == len({place for place, _ in pairs}) == len({place for _, place in pairs})
-        for part in [problem] if paired else grouped(problem, lambda row: getattr(row.result, other)):
+        for part in [problem] if paired else grouped(problem, attrgetter(f"result.{other}")):
             if len({getattr(row.result, along) for row in part}) > 1:
                 panels.append(Panel(part))
     return panels
 
 
 def points(rows: Iterable[Row]) -> list[Panel]:
-    """A panel for each problem at one n and one δ."""
-    return [Panel(part) for part in grouped(rows, lambda row: (_problem(row), row.result.arms, row.cell.delta))]
+    """A panel for each problem at one n, and one δ or budget."""
+    return [Panel(part) for part in grouped(rows, lambda row: (_problem(row), row.result.arms, row.cell.criterion))]
 
 
 def off_curves(rows: Sequence[Row]) -> list[Row]:
-    drawn = {row.cell.id for panel in curves(rows, "delta") + curves(rows, "arms") for row in panel.rows}
+    drawn = {row.cell.id for along in get_args(Axis) for panel in curves(rows, along) for row in panel.rows}
     return [row for row in rows if row.cell.id not in drawn]
 
 

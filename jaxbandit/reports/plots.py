@@ -6,26 +6,25 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter, LogLocator, MaxNLocator
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
+from jaxbandit.reports.boxes import Box, draw_boxes
+from jaxbandit.reports.canvas import Style, plain_ticks_if_narrow
 from jaxbandit.reports.panels import Axis, Panel
 from jaxbandit.reports.rows import QUANTILES, Row
 from jaxbandit.reports.text import shortened
 from jaxbandit.stats.tally import BINS_PER_OCTAVE
-
-Style = Callable[[str], dict[str, Any]]
-"""The colour, marker and label of a series."""
 
 _REFERENCE: dict[str, Any] = {"color": "0.25", "linewidth": 1.0, "zorder": 1}
 _BOUND_DASHES = {"Mannor and Tsitsiklis": "-.", "Theorem 4 (asymptotic)": ":"}
 _NO_ERRORS: dict[str, Any] = {"marker": "v", "markerfacecolor": "white", "markersize": 7, "linestyle": "none"}
 _RING: dict[str, Any] = {"markersize": 11, "markerfacecolor": "none", "color": "0.25", "markeredgewidth": 0.7}
 _VERDICT_MARKS = {"violated": ("o", "violated"), "plausible": ("s", "plausible: only the estimate is under δ")}
-_AXIS_NAMES = {"delta": "δ", "arms": "arms n"}
+_AXIS_NAMES = {"delta": "δ", "arms": "arms n", "budget": "budget"}
 _SHOWN_ARMS = 30
 
 
-def error_curves(along: Axis, axes: Axes, panel: Panel, style: Style) -> None:
+def error_curves(along: Axis, panel: Panel, axes: Axes, style: Style) -> None:
     series = panel.series(along)
     places = np.unique([float(getattr(row.result, along)) for row in panel.rows])
     # Equal bounds are set a little apart, so that they do not hide each other. A rate stays at its exact place.
@@ -34,10 +33,13 @@ def error_curves(along: Axis, axes: Axes, panel: Panel, style: Style) -> None:
         shift = math.exp(step * (index - (len(series) - 1) / 2))
         shifted = [getattr(row.result, along) * (1 if _error_marks(row)[0] else shift) for row in rows]
         _errors(axes, shifted, rows, style(name))
-    line = sorted({(float(getattr(row.result, along)), row.cell.delta) for row in panel.rows})
-    axes.plot(*zip(*line, strict=True), "--", label="error = δ", **_REFERENCE)
-    axes.set(xscale="log", xlabel=_AXIS_NAMES[along])
-    if len(places) <= 6:
+    if panel.rows[0].result.delta:
+        line = sorted({(float(getattr(row.result, along)), row.cell.delta) for row in panel.rows})
+        axes.plot(*zip(*line, strict=True), "--", label="error = δ", **_REFERENCE)
+    # An error that falls exponentially is straight against a plain budget.
+    is_plain = along == "budget" and places[-1] <= 30 * places[0]
+    axes.set(xscale="linear" if is_plain else "log", xlabel=_AXIS_NAMES[along])
+    if len(places) <= 6 and not is_plain:
         axes.set_xticks(places, [f"{place:g}" for place in places])
         axes.set_xticks([], minor=True)
     elif along == "delta":
@@ -45,39 +47,52 @@ def error_curves(along: Axis, axes: Axes, panel: Panel, style: Style) -> None:
     _error_axis(axes, panel)
 
 
-def error_points(axes: Axes, panel: Panel, style: Style) -> None:
+def error_points(panel: Panel, axes: Axes, style: Style) -> None:
     for place, (name, rows) in enumerate(panel.series().items()):
         _errors(axes, [place] * len(rows), rows, style(name))
-    axes.axhline(panel.rows[0].cell.delta, linestyle="--", label="error = δ", **_REFERENCE)
+    if delta := panel.rows[0].result.delta:
+        axes.axhline(delta, linestyle="--", label="error = δ", **_REFERENCE)
     _name_places(axes, panel)
     _error_axis(axes, panel)
 
 
-def pulls_by_arms(axes: Axes, panel: Panel, style: Style) -> None:
+def pulls_by_arms(panel: Panel, axes: Axes, style: Style) -> None:
     _cost_curves(axes, panel, style, "arms", lambda row: row.result.arms, lambda row: row.result.arms)
     axes.set(xscale="log", yscale="log", xlabel=_AXIS_NAMES["arms"], ylabel="mean pulls / n")
-    _plain_ticks_if_narrow(axes)
+    plain_ticks_if_narrow(axes.xaxis)
 
 
-def pulls_by_delta(axes: Axes, panel: Panel, style: Style) -> None:
+def total_pulls_by_arms(panel: Panel, axes: Axes, style: Style) -> None:
+    _cost_curves(axes, panel, style, "arms", lambda row: row.result.arms, lambda row: 1)
+    axes.set(xscale="log", yscale="log", xlabel=_AXIS_NAMES["arms"], ylabel="mean pulls")
+    plain_ticks_if_narrow(axes.yaxis)
+    plain_ticks_if_narrow(axes.xaxis)
+
+
+def pull_boxes(panel: Panel, axes: Axes, style: Style) -> None:
+    firsts = [(name, rows[0]) for name, rows in panel.series().items()]
+    draw_boxes(axes, [Box(name, row.result, row.cell.identity.get("max_pulls"), style(name)) for name, row in firsts])
+
+
+def pulls_by_delta(panel: Panel, axes: Axes, style: Style) -> None:
     _cost_curves(axes, panel, style, "delta", _log_risk, lambda row: 1)
     if not all(row.is_sequential for row in panel.rows):
         axes.set_yscale("log")
     axes.set(xlabel="log(1/δ)", ylabel="mean pulls")
 
 
-def pulls_over_log(axes: Axes, panel: Panel, style: Style) -> None:
+def pulls_over_log(panel: Panel, axes: Axes, style: Style) -> None:
     _cost_curves(axes, panel, style, "delta", _log_risk, _log_risk)
     axes.set(xscale="log", xlabel="log(1/δ)", ylabel="mean pulls / log(1/δ)")
     axes.xaxis.set_major_formatter(LogFormatter())
-    _plain_ticks_if_narrow(axes)
+    plain_ticks_if_narrow(axes.xaxis)
     times = {row.cell.facts["characteristic_time"] for row in panel.rows}
     if len(times) == 1 and (time := times.pop()):
         axes.axhline(time, label="T*", **_REFERENCE)
     axes.set_ylim(bottom=0)
 
 
-def pulls_points(axes: Axes, panel: Panel, style: Style) -> None:
+def pulls_points(panel: Panel, axes: Axes, style: Style) -> None:
     for place, (name, rows) in enumerate(panel.series().items()):
         _costs(axes, [place] * len(rows), rows, lambda row: 1, style(name))
     for name, pulls in _lower_bounds(panel.rows).items():
@@ -86,7 +101,7 @@ def pulls_points(axes: Axes, panel: Panel, style: Style) -> None:
     axes.set(yscale="log", ylabel="mean pulls")
 
 
-def stopping_times(axes: Axes, panel: Panel, style: Style) -> None:
+def stopping_times(panel: Panel, axes: Axes, style: Style) -> None:
     """The share of trials still running after each number of pulls."""
     for name, (row, *_) in panel.series().items():
         bins, trials = np.array(sorted(row.result.tally.histogram.items())).T
@@ -106,10 +121,10 @@ def stopping_times(axes: Axes, panel: Panel, style: Style) -> None:
         name = "median" if share == 0.5 else f"{share:.0%}"
         axes.text(0.01, 1 - share, name, transform=axes.get_yaxis_transform(), va="top", color="0.4", size="small")
     axes.set(xscale="log", yscale="log", xlabel="pulls t", ylabel="share of trials with τ > t")
-    _plain_ticks_if_narrow(axes)
+    plain_ticks_if_narrow(axes.xaxis)
 
 
-def pull_shares(axes: Axes, panel: Panel, style: Style) -> None:
+def pull_shares(panel: Panel, axes: Axes, style: Style) -> None:
     series, weights = panel.series(), panel.rows[0].cell.facts["weights"]
     arms = np.arange(panel.rows[0].result.arms)
     for index, (name, (row, *_)) in enumerate(series.items()):
@@ -160,9 +175,9 @@ def _errors(axes: Axes, places: Sequence[float], rows: Sequence[Row], look: dict
 def _error_axis(axes: Axes, panel: Panel) -> None:
     """The interval of a single error reaches down many decades, so it runs off the panel."""
     marks = [_error_marks(row) for row in panel.rows]
-    known = [each for row in panel.rows for each in (row.cell.delta, row.result.exact_error) if each]
-    lowest = min(*known, *((rate or high) / 2 for rate, _, high in marks))
-    highest = max(*known, *(high for _, _, high in marks))
+    known = [each for row in panel.rows for each in (row.result.delta, row.result.exact_error) if each]
+    lowest = min(known + [(rate or high) / 2 for rate, _, high in marks])
+    highest = max(known + [high for _, _, high in marks])
     axes.set(yscale="log", ylabel="error probability")
     axes.set_ylim(lowest / 2, min(1.1, 2 * highest))
 
@@ -200,15 +215,6 @@ def _lower_bounds(rows: Sequence[Row]) -> dict[str, list[tuple[Row, float]]]:
 
 def _bound_look(name: str) -> dict[str, Any]:
     return {**_REFERENCE, "linestyle": _BOUND_DASHES.get(name, "--"), "label": f"lower bound: {name}"}
-
-
-def _plain_ticks_if_narrow(axes: Axes) -> None:
-    """Across a decade or so, a log axis labels its minor ticks too, and they overlap."""
-    low, high = axes.get_xlim()
-    if high < 100 * low:
-        axes.xaxis.set_major_locator(MaxNLocator(4) if high < 5 * low else LogLocator(subs=(1, 2, 5)))
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.set_xticks([], minor=True)
 
 
 def _log_risk(row: Row) -> float:

@@ -39,13 +39,8 @@ class Row:
         return 1 if self.is_sequential else self.result.answer_size or 1
 
     def quantile(self, share: float) -> float | None:
-        """Of a sequential rule's pulls: the middle of a histogram bin, so within 1.1%."""
-        below = 0
-        for place, trials in sorted(self.result.tally.histogram.items()) if self.is_sequential else []:
-            below += trials
-            if below >= share * self.result.tally.costed_trials:
-                return min(2 ** ((place + 0.5) / BINS_PER_OCTAVE), self.cell.identity["max_pulls"])
-        return None
+        """Of a sequential rule's pulls."""
+        return self.result.tally.quantile(share, self.cell.identity["max_pulls"]) if self.is_sequential else None
 
     def is_capped(self, share: float) -> bool:
         """Whether censored trials may lie at or below this quantile, which is then only a lower bound."""
@@ -57,6 +52,7 @@ class Row:
     def at_least(self) -> list[str]:
         """The JSON keys that censoring makes lower bounds."""
         capped = [f"pulls_p{round(100 * share)}" for share in QUANTILES if self.is_capped(share)]
+        capped += ["pulls_quartiles"] * self.is_capped(0.75)
         return ["mean_pulls", "total_pulls", *capped] if self.result.censored else []
 
     @property
@@ -129,7 +125,7 @@ def _row(cell: Cell, blocks: Mapping[Span, StoredBlock]) -> Row:
     known = cell.premises
     result = Result(
         **{**known, "bounds": [Bound(**bound) for bound in known["bounds"]]},
-        **findings(judge, tally),
+        **findings(judge, tally, cell.identity.get("max_pulls")),
         engine=cell.identity["engine"],
         device=" + ".join(dict.fromkeys(origin["device"] for origin in origins)),
         # Blocks from before there was a kernel name no backend.

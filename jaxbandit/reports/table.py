@@ -8,8 +8,9 @@ from typing import TypeVar
 
 from jaxbandit.custom.description import labelled, options_text
 from jaxbandit.reports.rows import Row
-from jaxbandit.reports.text import PLAUSIBLE, set_answer, verdict_text
+from jaxbandit.reports.text import CENSORED, ON_AVERAGE, PLAUSIBLE, set_answer, verdict_text
 from jaxbandit.stats.weighted import FEWEST_EFFECTIVE_TRIALS
+from jaxbandit.studies.result import Result
 from jaxbandit.sweeps.estimate import Estimate
 from jaxbandit.sweeps.records import Cell
 from jaxbandit.values import format_count
@@ -51,6 +52,15 @@ def result_table(rows: Sequence[Row]) -> Table:
     return _named([row.cell for row in rows], header, [_findings(row, approximate) for row in rows])
 
 
+def paper_table(rows: Sequence[Row]) -> Table:
+    """The few columns that fit on a page."""
+    lines = [
+        [mean_pulls(row.result), _errors_of_trials(row), interval(row.result.error_interval), _verdict(row)]
+        for row in rows
+    ]
+    return _named([row.cell for row in rows], ["mean pulls", "errors", "error interval", "verdict"], lines)
+
+
 def estimate_table(estimates: Sequence[Estimate]) -> Table:
     header = ["guarantee", "trials", "stored", "to hold", "engine", "time", "memory"]
     return _named([each.planned.cell for each in estimates], header, [_forecast(each) for each in estimates])
@@ -84,6 +94,8 @@ def summary(rows: Sequence[Row]) -> list[str]:
     lines.append(f"All of {which} intervals hold together with a confidence of {100 * joint:.10g}%.")
     if any(row.result.verdict == "plausible" for row in rows):
         lines.append(f"`plausible` is not `holds`: {PLAUSIBLE}.")
+    if any(row.result.random_bandits for row in rows):
+        lines.append(ON_AVERAGE)
     if any(map(_lacks_estimate, rows)):
         lines.append(
             f"Importance sampling gives no estimate under an effective sample size of {FEWEST_EFFECTIVE_TRIALS}."
@@ -95,10 +107,7 @@ def summary(rows: Sequence[Row]) -> list[str]:
         if any(isinstance(value, dict | list) for value in row.result.options.values())
     )
     if any(row.result.censored for row in rows):
-        lines.append(
-            "A censored trial reached max_pulls: it counts as an error at the interval's high end only, "
-            "and costs at least the cap."
-        )
+        lines.append(CENSORED)
     return lines + [f"{row.cell.describe()} failed: {row.cell.failure}" for row in rows if row.status == "failed"]
 
 
@@ -136,19 +145,42 @@ def _named(cells: Sequence[Cell], header: list[str], lines: list[list[str]]) -> 
 
 
 def _findings(row: Row, approximate: bool) -> list[str]:
-    result, mean = row.result, row.result.mean_pulls
+    result = row.result
     intervals = [result.error_interval, result.estimate_interval] if approximate else [result.error_interval]
     return [
         f"{result.trials:,}" + ("" if row.status == "finished" else f" ({row.status})"),
-        f"{result.errors:,}"
-        + (" tilted" if result.tally.weighted else "")
-        + (f" + {result.censored:,} censored" if result.censored else ""),
+        error_count(result),
         _rate(row),
-        *(f"{ends[0]:.3g} to {ends[1]:.3g}" if ends else "" for ends in intervals),
-        verdict_text(result.verdict or "", row.set_size),
-        "" if mean is None else ("at least " if result.censored else "") + _pulls(mean, result.pulls_standard_error),
+        *map(interval, intervals),
+        _verdict(row),
+        mean_pulls(result),
         result.guarantee,
     ]
+
+
+def error_count(result: Result) -> str:
+    censored = f" + {result.censored:,} censored" if result.censored else ""
+    return f"{result.errors:,}" + (" tilted" if result.tally.weighted else "") + censored
+
+
+def interval(ends: Sequence[float] | None) -> str:
+    return f"{ends[0]:.3g} to {ends[1]:.3g}" if ends else ""
+
+
+def mean_pulls(result: Result) -> str:
+    floor = "at least " if result.censored else ""
+    return "" if result.mean_pulls is None else floor + pulls_text(result.mean_pulls, result.pulls_standard_error)
+
+
+def _errors_of_trials(row: Row) -> str:
+    return f"{error_count(row.result)} in {row.result.trials:,}" + (
+        "" if row.status == "finished" else f" ({row.status})"
+    )
+
+
+def _verdict(row: Row) -> str:
+    verdict = verdict_text(row.result.verdict or "", row.set_size)
+    return verdict + (" on average" if row.result.random_bandits and verdict in ("holds", "violated") else "")
 
 
 def _rate(row: Row) -> str:
@@ -163,12 +195,12 @@ def _lacks_estimate(row: Row) -> bool:
     return bool(row.result.tally.weighted) and row.result.error_rate is None and row.result.exact_error is None
 
 
-def _pulls(mean: float, error: float | None) -> str:
+def pulls_text(mean: float, error: float | None) -> str:
     """
-    >>> _pulls(1403.31, 5.04), _pulls(4091.9, 14.3), _pulls(234.3e6, 0), _pulls(2671722351, 2722)
+    >>> pulls_text(1403.31, 5.04), pulls_text(4091.9, 14.3), pulls_text(234.3e6, 0), pulls_text(2671722351, 2722)
     ('1,403.3 ± 5.0', '4,092 ± 14', '234,300,000', '2.672e9')
     """
-    if mean >= (1e7 if error else 1e10):
+    if abs(mean) >= (1e7 if error else 1e10):
         return f"{mean:.3e}".replace("e+0", "e").replace("e+", "e")
     if not error:
         return f"{mean:,.0f}"

@@ -1,27 +1,14 @@
-"""Users' words and options as text that is safe to show."""
-
-import json
-import re
-from typing import Any
+"""Phrases that tables, figures and the terminal share."""
 
 from jaxbandit.values import format_count
 
+ON_AVERAGE = "On random bandits the error and its verdict are of the average over them, and not of each one."
+CENSORED = (
+    "A censored trial reached max_pulls: it counts as an error at the interval's high end only, "
+    "and costs at least the cap."
+)
+NOTHING_TO_DRAW = "there is nothing to draw, since no cell has any trials with a cost: run the sweep first"
 PLAUSIBLE = "only the estimate is under δ, and a tilt cannot rule out a way to err that it never proposes"
-# Control characters, line separators, overrides of the writing direction, and what no UTF-8 or XML file can hold.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    r"""
-    >>> print(printable("δ\x1b[2J\0\n"))
-    δ\x1b[2J\x00\n
-    """
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def printable_json(value: Any) -> str:
-    """JSON that leaves letters as they are."""
-    return _UNPRINTABLE.sub(lambda found: json.dumps(found[0])[1:-1], json.dumps(value, ensure_ascii=False))
 
 
 def shortened(text: str, length: int) -> str:

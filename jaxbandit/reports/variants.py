@@ -23,7 +23,7 @@ def told_apart(cells: Sequence[Cell]) -> list[Cell]:
 
 
 def _by_versions(cells: Sequence[Cell]) -> Sequence[Cell]:
-    """A user's rewards, question or model is named with its version, where a store holds several of one."""
+    """A user's rewards, question, model or draw of means is named with its version, if a store holds several."""
     for key in ("family", "question", "assume"):
         names = [(part_of(key, cell), cell.labels.get(f"{key} source", "")) for cell in cells]
         versions = Counter(name for name, _ in set(names))
@@ -31,7 +31,13 @@ def _by_versions(cells: Sequence[Cell]) -> Sequence[Cell]:
             replace(cell, labels={**cell.labels, key: source}) if source and versions[name] > 1 else cell
             for cell, (name, source) in zip(cells, names, strict=True)
         ]
-    return cells
+    draws = Counter(name for name, _ in {(cell.labels["instance"], cell.labels.get("prior source")) for cell in cells})
+    return [
+        replace(cell, labels={**cell.labels, "instance": f"{cell.labels['instance']} [{source}]"})
+        if (source := cell.labels.get("prior source")) and draws[cell.labels["instance"]] > 1
+        else cell
+        for cell in cells
+    ]
 
 
 def _by_traits(cells: Sequence[Cell]) -> list[Cell]:

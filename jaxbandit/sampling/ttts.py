@@ -30,7 +30,6 @@ class Ttts(TopTwo):
     """
 
     name = "ttts"
-    revision = 2
     takes_any_question = False
 
     redraws: int = option(32, "the most posterior draws spent on finding one challenger")

@@ -1,11 +1,12 @@
 """Blocks of trial outcomes, and the integer tally that they add up to."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from itertools import zip_longest
-from math import sqrt
+from itertools import accumulate, zip_longest
+from math import ceil, sqrt
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +38,15 @@ class Block:
     """Under importance sampling. Only those of wrong and censored trials are read."""
     plain: NDArray[np.bool_] | None = None
     """Under importance sampling, the trials that ran on the true bandit."""
+    answers: NDArray[Any] | None = None
+    means: NDArray[np.float64] | None = None
+    """With `answers`, only where they were asked for. These are each trial's own: [trials, arms]."""
+
+    @property
+    def costs(self) -> NDArray[Any]:
+        """As int64, or as floats if that cannot hold them."""
+        number = np.int64 if self.pulls_offset < 2**63 else np.float64
+        return number(self.pulls_offset) + number(self.pulls_unit) * self.pulls.astype(number)
 
     def __len__(self) -> int:
         return len(self.wrong)
@@ -141,6 +151,17 @@ class Tally:
             return None
         return sqrt(Fraction(trials * self.squared_pulls - self.pulls**2, trials**2 * (trials - 1)))
 
+    def quantile(self, share: float, cap: int | None) -> float | None:
+        """Of the pulls: the middle of a histogram bin, so within 1.1%. A censored trial counts at the cap."""
+        if self.squared_pulls * self.costed_trials == self.pulls**2:
+            return self.mean_pulls
+        places, trials = zip(*sorted(self.histogram.items()), strict=True)
+        place = places[bisect_left(list(accumulate(trials)), share * self.costed_trials)]
+        low, high = (2 ** ((place + end) / BINS_PER_OCTAVE) for end in (0, 1))
+        # A narrow bin holds only one whole number.
+        middle = float(ceil(low)) if ceil(low) + 1 >= high else sqrt(low * high)
+        return float(cap) if cap and cap < high and (self.censored or cap < middle) else middle
+
     def to_json(self) -> dict[str, Any]:
         weighted = self.weighted and self.weighted.to_json()
         return {**vars(self), "histogram": sorted(self.histogram.items()), "weighted": weighted}
@@ -150,6 +171,12 @@ class Tally:
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
         weighted = WeightedTally.from_json(stored["weighted"]) if stored.get("weighted") else None
         return cls(**{**fields, "histogram": dict(stored["histogram"]), "weighted": weighted})
+
+
+def shares_of_time(tallies: Sequence[Tally]) -> list[float]:
+    """For δ or budgets that shared their trials: in proportion to their pulls."""
+    total = sum(tally.pulls for tally in tallies)
+    return [tally.pulls / total if total else 1 / len(tallies) for tally in tallies]
 
 
 def _distinct(pulls: NDArray[np.integer]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
 from typing import Any, Unpack
 
 import jax
@@ -12,32 +14,42 @@ from numpy.typing import ArrayLike
 
 from jaxbandit import values
 from jaxbandit.bandits.bandit import Bandit
-from jaxbandit.core.algorithm import Algorithm, Outcome
-from jaxbandit.engines.runtime.devices import own_settings
+from jaxbandit.bandits.random_bandits import RandomBandits
+from jaxbandit.core.algorithm import Algorithm, Criterion, Outcome
+from jaxbandit.engines.runtime.devices import find_workers, own_settings
 from jaxbandit.errors import InputError, unknown_name
 from jaxbandit.randomness import keys
 from jaxbandit.studies.catalogue import make_experiment
+from jaxbandit.studies.experiment import Experiment
 from jaxbandit.studies.problem import Problem, ProblemOptions, StatingOptions
-from jaxbandit.studies.result import Result
+from jaxbandit.studies.replay import Replay, next_record
+from jaxbandit.studies.result import Result, Results
 from jaxbandit.studies.simulation import Simulation
 from jaxbandit.theory.sequential_bounds import OptimalWeights
 
 
-class RunOptions(ProblemOptions, total=False):
-    budget: float | Sequence[float] | None
+class TrialOptions(ProblemOptions, total=False):
     seed: int
     max_pulls: float | None
     engine: str
-    method: str
     backend: str
+
+
+class CompareOptions(TrialOptions, total=False):
+    budget: float | Sequence[float] | None
     confidence: float
     device: str
     batch_size: int | None
+    per_trial: bool | str | PathLike[str] | None
+
+
+class RunOptions(CompareOptions, total=False):
+    method: str
 
 
 def simulate(
     algorithm: Algorithm | str,
-    bandit: Bandit,
+    bandit: Bandit | RandomBandits,
     delta: float | Sequence[float] | None = None,
     *,
     trials: float = 10_000,
@@ -53,7 +65,7 @@ def simulate(
 
 def verify(
     algorithm: Algorithm | str,
-    bandit: Bandit,
+    bandit: Bandit | RandomBandits,
     delta: float | Sequence[float],
     *,
     max_trials: float = 10_000_000,
@@ -64,18 +76,44 @@ def verify(
 
 
 def _run(
-    algorithm: Algorithm | str, bandit: Bandit, delta: Any, trials: float, until_verdict: bool, options: RunOptions
+    algorithm: Algorithm | str,
+    bandit: Bandit | RandomBandits,
+    delta: Any,
+    trials: float,
+    until_verdict: bool,
+    options: RunOptions,
 ) -> Result | list[Result]:
     problem: dict[str, Any] = dict(options)
-    _check_keys(options, RunOptions)
+    check_keys(options, RunOptions)
     how = {key: problem.pop(key) for key in ("budget", "confidence", "device", "batch_size") if key in problem}
-    simulation = Simulation(
-        make_experiment(algorithm, bandit, **problem), delta, trials, until_verdict=until_verdict, **how
-    )
+    per_trial = problem.pop("per_trial", None)
+    experiment = make_experiment(algorithm, bandit, **problem)
+    simulation = Simulation(experiment, delta, trials, until_verdict=until_verdict, keeps_trials=bool(per_trial), **how)
     for note in simulation.notes():
         warnings.warn(note, stacklevel=3)
-    results = simulation.run()
-    return results if np.ndim(delta) or np.ndim(how.get("budget", 0)) else results[0]
+    with simulation.logging(per_trial) as log:
+        results = simulation.run()
+    if log:
+        results = [replace(each, frame=log.frame(Criterion(each.delta, each.budget))) for each in results]
+    return Results(results) if np.ndim(delta) or np.ndim(how.get("budget", 0)) else results[0]
+
+
+def replay(
+    algorithm: Algorithm | str,
+    bandit: Bandit | RandomBandits,
+    delta: float | None = None,
+    *,
+    trial: int,
+    every: int | None = None,
+    budget: float | None = None,
+    device: str = "auto",
+    **options: Unpack[TrialOptions],
+) -> Replay:
+    """One trial of `simulate` again, with a record of every `every`-th pull, or by default of ever fewer."""
+    check_keys(options, TrialOptions)
+    experiment = make_experiment(algorithm, bandit, **options)
+    criterion, number = _only_criterion(experiment, delta, budget), values.count("trial", trial, least=0)
+    return experiment.replay(criterion, number, find_workers(device)[0], next_record(every))
 
 
 def optimal_weights(
@@ -87,14 +125,14 @@ def optimal_weights(
     989.792
     """
     bandit = bandit if isinstance(bandit, Bandit) else Bandit(bandit)
-    _check_keys(problem, StatingOptions)
+    check_keys(problem, StatingOptions)
     stated: Any = {"epsilon": epsilon, "top": top, **problem}
     return Problem.checked(bandit, **stated).solve()
 
 
 def make_trial(
     algorithm: Algorithm | str,
-    bandit: Bandit,
+    bandit: Bandit | RandomBandits,
     delta: float | None = None,
     *,
     budget: float | None = None,
@@ -104,12 +142,9 @@ def make_trial(
 ) -> Callable[[Array], Outcome]:
     """One trial as a pure function of a JAX key, to put under your own `jit` and `vmap`. Needs 64-bit JAX."""
     _require_64_bits()
-    _check_keys(problem, ProblemOptions)
+    check_keys(problem, ProblemOptions)
     experiment = make_experiment(algorithm, bandit, max_pulls=max_pulls, engine=engine, **problem)
-    criteria = experiment.criteria(delta, budget)
-    if len(criteria) > 1:
-        raise InputError(f"make_trial takes one delta or budget, not {len(criteria)}: make a trial for each")
-    outcome = experiment.trial(criteria[0])
+    outcome = experiment.trial(_only_criterion(experiment, delta, budget))
 
     def trial(key: Array) -> Outcome:
         _require_64_bits()
@@ -133,7 +168,13 @@ def trial_key(seed: ArrayLike, trial: ArrayLike) -> Array:
         return keys.to_jax_key(keys.trial_keys(word("seed", seed), word("trial", trial)))
 
 
-def _check_keys(given: Mapping[str, object], known: type) -> None:
+def _only_criterion(experiment: Experiment, delta: object, budget: object) -> Criterion:
+    if len(criteria := experiment.criteria(delta, budget)) > 1:
+        raise InputError(f"one trial takes one delta or budget, not {len(criteria)}: make a trial for each")
+    return criteria[0]
+
+
+def check_keys(given: Mapping[str, object], known: type) -> None:
     for key in given.keys() - known.__annotations__.keys():
         raise unknown_name("option", key, known.__annotations__)
 

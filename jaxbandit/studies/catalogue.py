@@ -6,12 +6,13 @@ from typing import Any
 
 from jaxbandit import baselines, sampling, schedules, values  # noqa: F401  Importing them names their algorithms.
 from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.bandits.random_bandits import RandomBandits
 from jaxbandit.core.algorithm import Algorithm, Scope
 from jaxbandit.core.rule import SequentialRule
 from jaxbandit.core.schedule import Schedule
 from jaxbandit.custom import provenance
 from jaxbandit.custom.options import Options, make_part
-from jaxbandit.custom.user_files import UserFiles
+from jaxbandit.custom.user_files import UserFiles, names_a_file
 from jaxbandit.engines.runtime.tracing import new_mark
 from jaxbandit.engines.sequential.backends import BACKENDS
 from jaxbandit.errors import InputError, unknown_name
@@ -33,9 +34,17 @@ def make_algorithm(given: object, options: Options | None = None, files: UserFil
     return make_part(Algorithm, given, options, files)
 
 
+def options_of(name: str, files: UserFiles) -> list[str]:
+    """Of the algorithm with this name or `FILE.py:NAME`, which may not be made without them."""
+    if not names_a_file(name):
+        return [field.name for field in dataclasses.fields(ALGORITHMS.get(name.lower()) or make_algorithm(name))]
+    with files.load(name, Algorithm) as found:
+        return [field.name for field in dataclasses.fields(found)]
+
+
 def make_experiment(
     algorithm: Algorithm | str,
-    bandit: Bandit | Problem,
+    bandit: Bandit | RandomBandits | Problem,
     *,
     seed: object = 0,
     max_pulls: Any = None,

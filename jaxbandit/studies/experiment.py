@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from jax import Array
 
 from jaxbandit import values
-from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.algorithm import SMALLEST_DELTA, Criterion, Outcome
 from jaxbandit.core.guarantee import Bound, Guarantee
 from jaxbandit.core.proofs import guarantee_of
@@ -40,9 +39,13 @@ class Experiment(ABC):
     is traced anew under each mark. Only the experiments of one algorithm in one sweep share one."""
     options: dict[str, Any] = field(compare=False)
     """As they were before the algorithm ran, since it may keep notes in its attributes."""
+    keeps_trials: bool = False
+    """Whether its blocks hold each trial's answer, and any drawn means."""
+    streams: ClassVar[int]
+    """Raised in any release that changes a seed's trials by more than rounding. Older cells keep their own names."""
 
     @property
-    def bandit(self) -> Bandit:
+    def bandit(self) -> Any:
         return self.problem.bandit
 
     @property
@@ -60,12 +63,20 @@ class Experiment(ABC):
             raise InputError("the risk level is missing: give one, as in --delta 0.1")
         return [Criterion(each) for each in check_deltas(delta)]
 
+    def notes(self, criteria: Sequence[Criterion]) -> list[str]:
+        """What the user should hear before any work."""
+        return []
+
     def guarantee(self, criterion: Criterion) -> Guarantee:
         return guarantee_of(self.algorithm, self.problem.setting(criterion))
 
     def share_trials(self, criteria: Sequence[Criterion]) -> Iterator[list[Criterion]]:
         """In the groups that one job can serve, each from the shortest trials up."""
         return ([each] for each in dict.fromkeys(criteria))
+
+    def has_huge_costs(self, criteria: Sequence[Criterion]) -> bool:
+        """Whether a trial can take more pulls than an int64 holds."""
+        return False
 
     def cap(self, criterion: Criterion) -> int | None:
         """On the pulls of a trial."""

@@ -8,10 +8,13 @@ from functools import cached_property
 from typing import Any, TypedDict, Unpack
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxbandit import values
 from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.bandits.random_bandits import RandomBandits
 from jaxbandit.core.algorithm import Criterion, Scope, Setting, Union
 from jaxbandit.core.guarantee import Guarantee
 from jaxbandit.core.model import Model
@@ -53,15 +56,18 @@ class ProblemOptions(StatingOptions, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    bandit: Bandit
+    bandit: Any
+    """A `Bandit`, or `RandomBandits`, which have a `prior`."""
     model: Model
     question: Question
     feedback_every: int | None = None
     """None where the rule sees each reward at once."""
 
     @classmethod
-    def checked(cls, bandit: Bandit, files: UserFiles | None = None, **stated: Unpack[ProblemOptions]) -> "Problem":
-        if not isinstance(bandit, Bandit):
+    def checked(
+        cls, bandit: Bandit | RandomBandits, files: UserFiles | None = None, **stated: Unpack[ProblemOptions]
+    ) -> "Problem":
+        if not isinstance(bandit, Bandit | RandomBandits):
             raise InputError(f"the bandit must be a jb.Bandit(means), not a {type(bandit).__name__}")
         all_good, continuous = (values.flag(key, stated.get(key, False)) for key in ("all_good", "continuous"))
         question = stating.make_question(
@@ -73,7 +79,10 @@ class Problem:
         )
         model = stating.make_model(bandit.rewards, stated.get("assume"), stated.get("assume_sigma"), files=files)
         structure, slope = stating.check_structure(bandit, stated.get("structure"), stated.get("slope"))
-        if continuous:
+        if isinstance(bandit, RandomBandits):
+            if continuous or structure != "none":
+                raise InputError("random bandits have no structure: leave out --structure and --continuous")
+        elif continuous:
             bandit, question = stating.on_a_grid(bandit, question, slope)
         else:
             model = stating.with_structure(model, bandit, structure, slope)
@@ -107,7 +116,9 @@ class Problem:
 
     @property
     def is_stock(self) -> bool:
-        return provenance.is_stock(self.bandit.rewards, self.model) and not is_users(type(self.question))
+        return provenance.is_stock(self.bandit.rewards, self.bandit.prior, self.model) and not is_users(
+            type(self.question)
+        )
 
     @property
     def is_well_specified(self) -> bool:
@@ -132,11 +143,23 @@ class Problem:
 
     @cached_property
     def good_arms(self) -> int | None:
-        return self.top and self.bandit.good_arms(self.epsilon, self.top)
+        return None if self.bandit.prior else self.top and self.bandit.good_arms(self.epsilon, self.top)
+
+    @property
+    def is_vacuous(self) -> bool:
+        return not self.bandit.prior and self.question.is_vacuous(self.bandit)
+
+    @property
+    def answer_length(self) -> int:
+        with self._computing():
+            means = jax.ShapeDtypeStruct((self.bandit.arms,), float)
+            return jax.eval_shape(lambda means: jnp.asarray(self.question.answer(means)), means).size
 
     @cached_property
     def tie(self) -> str | None:
         """Why no number of pulls can settle the question, if so."""
+        if self.bandit.prior:
+            return self._drawn_tie()
         if not is_users(type(self.question)):
             return self.question.tie(self.bandit)
         with self._computing():
@@ -156,10 +179,20 @@ class Problem:
 
     def solve(self) -> OptimalWeights:
         """w* and T* under the model."""
+        if self.bandit.prior:
+            raise InputError("w* and T* are of one bandit, and not of random ones")
         if self.tie:
             raise InputError(f"{self.tie}, so T* is infinite: {self.question.untie}")
         with self._computing():
             return replace(solve_bandit(self.bandit, self.model, self.question, solve_quickly), caveat=self._caveat)
+
+    def describe(self) -> str:
+        bandit, top, every = self.bandit, self.top or 1, self.feedback_every
+        arms = f"{values.format_count(bandit.arms)} {bandit.rewards.label} arms"
+        facts = [f"{arms}{',' if bandit.prior else ''} {bandit.describe()}"]
+        facts += [f"ε = {self.epsilon:g}"] * bool(self.epsilon) + [f"top {top}"] * (top > 1)
+        facts += [f"{key} {part.label}" for key, part in self.departures.items()]
+        return ", ".join(facts + ([f"feedback every {every:,} pulls"] if every else []))
 
     def setting(self, criterion: Criterion) -> Setting:
         model, slack = self.model.of_each_arm, float(self.question.highest.epsilon or 0) if self.top else self.epsilon
@@ -173,6 +206,8 @@ class Problem:
     def require_plain(self, who: str) -> None:
         """For whatever judges an answer by the arms' ranks, and sees each reward at once."""
         self.require(Scope.BEST_ARM, who)
+        if self.bandit.prior:
+            raise InputError(f"{who} takes one bandit: random ones are for sequential rules, in plain trials")
         if not self.question.by_rank or self.feedback_every:
             raise InputError(f"{who} does not take {'--feedback-every' if self.feedback_every else self.question.flag}")
 
@@ -191,7 +226,15 @@ class Problem:
 
     @cached_property
     def _caveat(self) -> str | None:
-        return self.question.caveat(self.bandit, self.model) if self.is_well_specified else None
+        is_known = self.is_well_specified and not self.bandit.prior
+        return self.question.caveat(self.bandit, self.model) if is_known else None
+
+    def _drawn_tie(self) -> str | None:
+        if not len(examples := self.bandit.examples):
+            return None
+        with self._computing():
+            tied = np.flatnonzero(jax.jit(jax.vmap(self.question.is_tied_at))(examples))
+        return f"the means {','.join(f'{each:g}' for each in examples[tied[0], :12])} have a tie" if len(tied) else None
 
     @cached_property
     def _doubt(self) -> Guarantee | None:

@@ -11,6 +11,11 @@ from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Judge, Verdict
 from jaxbandit.studies.experiment import Experiment
 
+_SHOWN = (
+    *("algorithm", "random_bandits", "delta", "budget", "trials", "errors", "censored", "error_rate", "error_interval"),
+    *("verdict", "mean_pulls", "pulls_standard_error", "pulls_quartiles", "guarantee"),
+)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -61,6 +66,10 @@ class Result:
     structure: str | None = None
     feedback_every: int | None = None
     problem_options: dict[str, dict[str, Any]] = field(default_factory=dict)
+    random_bandits: str | None = None
+    pulls_quartiles: list[float] | None = None
+    frame: Any = field(default=None, repr=False, compare=False)
+    """With `per_trial=True`, a pandas frame with a row for each trial. Not in the JSON."""
 
     @classmethod
     def of(
@@ -85,13 +94,26 @@ class Result:
             seconds=seconds,
             compile_seconds=compile_seconds,
             censored_confidence=experiment.censored_confidence(criterion, tally),
-            **findings(judge, tally),
+            **findings(judge, tally, experiment.cap(criterion)),
         )
 
     def to_json(self) -> dict[str, Any]:
-        record = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "tally"}
+        record = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         record = {key: list(value) if isinstance(value, tuple) else value for key, value in record.items()}
         return {**record, "bounds": [asdict(each) for each in self.bounds]}
+
+    def _repr_html_(self) -> str:
+        return Results([self])._repr_html_()
+
+
+class Results(list[Result]):
+    """One for each δ or budget. A notebook shows them as a table."""
+
+    def _repr_html_(self) -> str:
+        import pandas
+
+        shown = pandas.DataFrame([{key: getattr(each, key) for key in _SHOWN} for each in self])
+        return shown.dropna(axis=1, how="all").to_html(index=False, float_format="{:.6g}".format)
 
 
 def premises(experiment: Experiment, criterion: Criterion) -> dict[str, Any]:
@@ -107,6 +129,7 @@ def premises(experiment: Experiment, criterion: Criterion) -> dict[str, Any]:
         "structure": problem.structure and problem.structure.name,
         "feedback_every": problem.feedback_every,
         "problem_options": {key: part.options for key, part in parts.items() if part.options},
+        "random_bandits": experiment.bandit.prior and experiment.bandit.describe(),
         "arms": experiment.bandit.arms,
         "epsilon": problem.epsilon,
         **criterion._asdict(),
@@ -120,7 +143,7 @@ def premises(experiment: Experiment, criterion: Criterion) -> dict[str, Any]:
     }
 
 
-def findings(judge: Judge, tally: Tally) -> dict[str, Any]:
+def findings(judge: Judge, tally: Tally, cap: int | None) -> dict[str, Any]:
     """The fields of a `Result` that come from the trials."""
     low, high, interval_method = judge.interval(tally)
     return {
@@ -136,6 +159,7 @@ def findings(judge: Judge, tally: Tally) -> dict[str, Any]:
         "verdict": judge.verdict(tally),
         "mean_pulls": tally.mean_pulls,
         "pulls_standard_error": tally.pulls_standard_error,
+        "pulls_quartiles": [tally.quantile(share, cap) for share in (0.25, 0.5, 0.75)] if tally.histogram else None,
         "total_pulls": tally.pulls,
         "failing_trials": list(tally.failing_trials),
         "censored_trials": list(tally.censored_trials),

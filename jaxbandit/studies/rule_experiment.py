@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -30,6 +30,8 @@ from jaxbandit.theory.sequential_bounds import OptimalWeights
 
 @dataclass(frozen=True)
 class RuleExperiment(Experiment):
+    streams = 3
+
     def __post_init__(self) -> None:
         name, arms = self.algorithm.name, self.bandit.arms
         if self.engine != "auto":
@@ -73,6 +75,12 @@ class RuleExperiment(Experiment):
             raise InputError(f"{tie}, so {rule.name} might never stop: {mend}")
         return criteria
 
+    def notes(self, criteria: Sequence[Criterion]) -> list[str]:
+        prior, is_exact = self.bandit.prior, self.problem.top and not self.problem.epsilon
+        if criteria[0].delta and is_exact and getattr(prior, "min_gap", 1) == 0:
+            return ["the best means can lie so close that the cap decides the mean cost: give --min-gap or --epsilon"]
+        return []
+
     def cap(self, criterion: Criterion) -> int:
         return criterion.budget or self.max_pulls or self._pulls("max-pulls", self.algorithm.default_max_pulls)
 
@@ -107,7 +115,7 @@ class RuleExperiment(Experiment):
         return self.problem.top
 
     def is_vacuous(self, criterion: Criterion) -> bool:
-        return self.problem.question.is_vacuous(self.bandit)
+        return self.problem.is_vacuous
 
     def bounds(self, criterion: Criterion) -> list[Bound]:
         solved = self.problem.optimal_weights if criterion.delta and criterion.delta < 0.5 else None
@@ -125,10 +133,10 @@ class RuleExperiment(Experiment):
             inputs, limit = jax.tree.map(jnp.asarray, (job.inputs, job.limits[0]))
             end = program.finish(inputs, key, limit)
             censored, fault = end.status == CENSORED, end.status < CENSORED
-            if (arm := inputs.question.telling_arm(end.answer, inputs.means)) is not None:
+            if (arm := inputs.question.telling_arm(end.answer, end.true_means(inputs))) is not None:
                 arm = jnp.where(censored, -1, jnp.where(fault, end.status, arm)).astype(jnp.int64)
             pulls = jnp.where(censored, inputs.max_pulls, end.pulls).astype(jnp.int64)
-            return Outcome(arm, pulls, censored, fault, end.answer, end.status == WRONG)
+            return Outcome(arm, pulls, censored, fault, end.answer, end.status == WRONG, end.drawn_means)
 
         return outcome
 
@@ -138,6 +146,8 @@ class RuleExperiment(Experiment):
         censored, wrong = bool(end.status == CENSORED), bool(end.status == WRONG)
         answer, pulls = (None, self.cap(criterion)) if censored else (end.answer.tolist(), int(end.pulls))
         found = Replay(number, *criterion, answer, self.problem.top, wrong, censored, pulls, steps, [])
+        if end.drawn_means is not None:
+            found = replace(found, means=end.drawn_means.tolist())
         return found.naming(steps[-1].answer, self.bandit)
 
     def _confidence(self, criterion: Criterion, pulls: int, evidence: float) -> float | None:
@@ -162,5 +172,15 @@ class RuleExperiment(Experiment):
     @cached_property
     def _inputs(self) -> Inputs:
         bandit, model, question = self.bandit, self.problem.model, self.problem.question
-        parts, every = (bandit.rewards.of_arms(bandit), model, question), self.problem.feedback_every
-        return Inputs(bandit.means, *parts, question.truth(bandit), np.int32(0), None, every and np.int32(every))
+        every, is_random = self.problem.feedback_every, bandit.prior is not None
+        return Inputs(
+            means=np.zeros(bandit.arms) if is_random else bandit.means,
+            rewards=bandit.rewards.of_arms(bandit),
+            model=model,
+            question=question,
+            truth=None if is_random else question.truth(bandit),
+            max_pulls=np.int32(0),
+            feedback_every=every and np.int32(every),
+            prior=bandit.prior,
+            details=np.zeros(self.problem.answer_length, bool) if self.keeps_trials else None,
+        )

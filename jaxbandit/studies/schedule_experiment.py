@@ -27,6 +27,8 @@ from jaxbandit.theory.elimination_bounds import cost_bounds
 class ScheduleExperiment(Experiment):
     """Whatever needs the plan raises `InputError` if there is none at that δ."""
 
+    streams = 2
+
     def __post_init__(self) -> None:
         self.problem.require_plain(self.algorithm.name)
         if self.max_pulls is not None:
@@ -47,7 +49,10 @@ class ScheduleExperiment(Experiment):
         return make(self.plan(criterion), self.bandit, self.problem.epsilon, self.engine)
 
     def job(self, criteria: Sequence[Criterion]) -> Job:
-        return BatchJob(self.elimination_engine(criteria[0]), self.seed)
+        return BatchJob(self.elimination_engine(criteria[0]), self.seed, self.keeps_trials)
+
+    def has_huge_costs(self, criteria: Sequence[Criterion]) -> bool:
+        return any(self.plan(each).pulls >= 2**63 for each in criteria)
 
     def answer_size(self, criterion: Criterion) -> int:
         return self.plan(criterion).answer_size

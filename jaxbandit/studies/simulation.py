@@ -1,9 +1,11 @@
 """The one path from an experiment to verdicts: blocks of outcomes, added up in order."""
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 from jaxbandit import values
 from jaxbandit.core.algorithm import Criterion
@@ -11,7 +13,7 @@ from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.runtime.devices import describe, find_workers
 from jaxbandit.engines.runtime.pool import Backend, stream
 from jaxbandit.errors import InputError
-from jaxbandit.stats.tally import Block, Tally
+from jaxbandit.stats.tally import Block, Tally, shares_of_time
 from jaxbandit.stats.verdict import Judge
 from jaxbandit.studies.exact_error import deciding_chances
 from jaxbandit.studies.experiment import Experiment
@@ -34,11 +36,16 @@ class _Count:
     seconds: float = 0.0
     compile_seconds: float = 0.0
 
-    def add(self, block: Block) -> None:
+    def needs_more(self, stop: int) -> bool:
+        return not self.settled and self.tally.trials < stop
+
+    def add(self, block: Block, on_block: Callable[[Block], None]) -> None:
         while len(block) and not self.settled:
             look = self.judge.next_look(self.tally.trials, self.limit)
             taken = look - self.tally.trials
-            self.tally, block = self.tally + Tally.of(block[:taken]), block[taken:]
+            counted, block = block[:taken], block[taken:]
+            self.tally += Tally.of(counted)
+            on_block(counted)
             if self.tally.trials == look:
                 self.settled = look == self.limit or self.judge.is_settled(self.tally)
 
@@ -57,8 +64,13 @@ class Simulation:
         confidence: object = 0.99,
         device: str = "auto",
         batch_size: object = None,
+        keeps_trials: bool = False,
     ) -> None:
-        self.experiment = experiment
+        if keeps_trials and experiment.method == "importance":
+            raise InputError("tilted trials are not those of the bandit: leave out --per-trial, or --method importance")
+        self.experiment = experiment = replace(experiment, keeps_trials=True) if keeps_trials else experiment
+        self.on_block: Callable[[Criterion, Block], None] = lambda criterion, block: None
+        """Hears of the trials as they are counted."""
         self.criteria = experiment.criteria(delta, budget)
         if until_verdict and budget is not None:
             raise InputError("a fixed budget has no δ to verify: use `run`, which gives its error probability")
@@ -78,10 +90,11 @@ class Simulation:
         }
 
     def notes(self) -> list[str]:
-        """What the user should hear before any work: each δ at which these trials could never give `holds`."""
-        judges = [count.judge for count in self._counts.values() if self.experiment.method != "importance"]
+        """What the user should hear before any work, such as that a verdict that is wanted could never be `holds`."""
+        counts = [] if self.experiment.method == "importance" else self._counts.values()
+        judges = [count.judge for count in counts if count.judge.anytime]
         needs = {judge.delta: judge.trials_to_hold() for judge in judges if judge.delta and not judge.vacuous}
-        return [
+        return self.experiment.notes(self.criteria) + [
             f"{self.limit:,} trials can never give `holds` at δ = {delta:g}: "
             f"that takes at least {values.format_count(int(need))}, with no error among them"
             + (". --method importance estimates the error from far fewer" if need > _WITHIN_REACH else "")
@@ -89,13 +102,25 @@ class Simulation:
             if need > self.limit
         ]
 
+    @contextmanager
+    def logging(self, target: Any) -> Iterator[Any]:
+        """Gives a `TrialLog` that hears of its trials, if there is a target for one."""
+        with open_log(target, [self]) as log:
+            if log:
+                self.on_block = partial(log.add, self.experiment.algorithm.name)
+            yield log
+
     def run(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> list[Result]:
         """A result for each δ or budget, in the order given. `on_progress` hears of the trials done and expected."""
+        self.advance(self.limit, on_progress)
+        return self.results()
+
+    def advance(self, stop: int, on_progress: Callable[[int, int], None]) -> None:
+        """Runs the trials before the number `stop` that are still needed."""
         for group in self._groups:
             # Once a δ has its verdict the job starts again without it, so it costs no more trials.
-            while unsettled := [each for each in group if not self._counts[each].settled]:
-                self._run_until_one_settles(unsettled, on_progress)
-        return self.results()
+            while due := [each for each in group if self._counts[each].needs_more(stop)]:
+                self._run_until_one_settles(due, stop, on_progress)
 
     def results(self) -> list[Result]:
         """The results so far. Whoever cuts a run short may have looked at it, so that takes an anytime interval."""
@@ -115,7 +140,9 @@ class Simulation:
         }
         return [results[each] for each in self.criteria]
 
-    def _run_until_one_settles(self, criteria: Sequence[Criterion], on_progress: Callable[[int, int], None]) -> None:
+    def _run_until_one_settles(
+        self, criteria: Sequence[Criterion], stop: int, on_progress: Callable[[int, int], None]
+    ) -> None:
         counts = [self._counts[each] for each in criteria]
         job = self._first_job if criteria == self._groups[0] else self.experiment.job(criteria)
         compiler, began = Compiler(), time.perf_counter()
@@ -123,20 +150,25 @@ class Simulation:
             backend = job.backend(compiler, self._workers)
             for count in counts:
                 count.backend = backend
-            with closing(
-                stream(job, counts[0].tally.trials, self.limit, self._workers, compiler, self._width)
-            ) as pages:
+            with closing(stream(job, counts[0].tally.trials, stop, self._workers, compiler, self._width)) as pages:
                 for page in pages:
-                    for count, block in zip(counts, page, strict=True):
-                        count.add(block)
+                    for criterion, count, block in zip(criteria, counts, page, strict=True):
+                        count.add(block, partial(self.on_block, criterion))
                     on_progress(*self._progress())
                     if any(count.settled for count in counts):
                         break
         finally:
-            for count in counts:
+            seconds = time.perf_counter() - began - compiler.seconds
+            for count, share in zip(counts, shares_of_time([count.tally for count in counts]), strict=True):
                 count.engine = job.engine
-                count.seconds += time.perf_counter() - began - compiler.seconds
-                count.compile_seconds += compiler.seconds
+                count.seconds += share * seconds
+                count.compile_seconds += share * compiler.seconds
+
+    def pull_seconds(self, criterion: Criterion) -> float | None:
+        """The time for a pull. The longest of the δ or budgets that share their trials has all of their pulls."""
+        counts = [self._counts[each] for each in next(group for group in self._groups if criterion in group)]
+        pulls = max(count.tally.pulls for count in counts)
+        return sum(count.seconds for count in counts) / pulls if pulls else None
 
     def _progress(self) -> tuple[int, int]:
         done = total = 0
@@ -145,3 +177,11 @@ class Simulation:
             done += max(count.tally.trials for count in counts)
             total += max(count.tally.trials if count.settled else self.limit for count in counts)
         return done, total
+
+
+def open_log(target: Any, simulations: Sequence[Simulation]) -> AbstractContextManager[Any]:
+    if not target:
+        return nullcontext()
+    from jaxbandit.studies.per_trial import TrialLog  # pyarrow is slow to import.
+
+    return TrialLog(target, any(each.experiment.has_huge_costs(each.criteria) for each in simulations))

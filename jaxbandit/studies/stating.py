@@ -105,7 +105,7 @@ def _of_family(rewards: Rewards, given: object, sigma: object, options: Options 
     return OneParameter((Bounded() if is_bounded else family).with_sigma(sigmas))
 
 
-def check_structure(bandit: Bandit, structure: object, slope: object) -> tuple[str, float | None]:
+def check_structure(bandit: Any, structure: object, slope: object) -> tuple[str, float | None]:
     """Arms with features are linear, unless another structure is named."""
     name = str(structure or ("none" if bandit.features is None else Linear.name)).lower()
     if name not in STRUCTURES:

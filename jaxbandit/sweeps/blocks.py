@@ -10,7 +10,7 @@ from importlib.metadata import version
 from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.runtime.devices import describe, find_workers
 from jaxbandit.engines.runtime.pool import Job, Page, stream
-from jaxbandit.stats.tally import Tally
+from jaxbandit.stats.tally import Tally, shares_of_time
 from jaxbandit.stats.verdict import next_checkpoint
 from jaxbandit.sweeps.records import StoredBlock
 
@@ -75,8 +75,11 @@ class _OpenBlock:
         self._tallies = [tally + Tally.of(outcomes) for tally, outcomes in zip(so_far, page, strict=True)]
 
     def close(self) -> Slice:
-        times = self.seconds, self._compile_seconds
-        blocks = [StoredBlock(self._first, tally, *times, self.origin) for tally in self._tallies]
+        seconds, compiling = self.seconds, self._compile_seconds
+        blocks = [
+            StoredBlock(self._first, tally, share * seconds, share * compiling, self.origin)
+            for tally, share in zip(self._tallies, shares_of_time(self._tallies), strict=True)
+        ]
         self._open(self.stop)
         return blocks
 

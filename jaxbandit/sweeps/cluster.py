@@ -119,7 +119,7 @@ class _Flight:
             first, self._recorded = self._recorded, slices[-1][0].span[1]
             if not self._pilot_size:
                 self._assigned = self._recorded
-            self._resize(self._recorded - first, sum(blocks[0].seconds for blocks in slices))
+            self._resize(self._recorded - first, sum(block.seconds for blocks in slices for block in blocks))
         return self._recorded < self.stretch.trials.stop
 
     def cancel(self) -> None:

@@ -1,23 +1,25 @@
 """What a sweep will take, from a model of each engine's cost. Nothing is sampled or compiled for it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from jaxbandit.core.algorithm import Criterion
 from jaxbandit.engines.elimination.job import BatchJob
-from jaxbandit.engines.elimination.ranking import Levels
 from jaxbandit.engines.runtime.devices import find_workers
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Judge, next_checkpoint
 from jaxbandit.stats.weighted import WeightedTally, WeightSum
-from jaxbandit.studies.experiment import Experiment
 from jaxbandit.studies.rule_experiment import RuleExperiment
 from jaxbandit.studies.simulation import MAX_TRIALS
 from jaxbandit.sweeps.plan import PlannedCell, by_shared_trials
+from jaxbandit.sweeps.records import Cell
 
 # Seconds on one CPU core: an arm of a sequential step, an arm of a round, and a distinct mean of a round.
 _STEP_SECONDS, _ARM_SECONDS, _LEVEL_SECONDS = 1e-8, 6e-8, 1e-6
@@ -59,16 +61,10 @@ def _estimate_group(group: Sequence[PlannedCell]) -> Iterator[Estimate]:
     job = experiment.job([planned.cell.criterion for planned in group])
     trials = max(map(_expected_trials, group))
     workers = max(1, min(len(cores), job.most_workers(cores[0])))
-    if isinstance(job, BatchJob):
-        trial_seconds, trial_bytes = _schedule_seconds(experiment, job), job.source.bytes_per_trial
-    else:
-        trial_seconds, trial_bytes = (
-            _rule_seconds(experiment, group[-1].cell.criterion),
-            _LANE_ARM_BYTES * experiment.bandit.arms,
-        )
+    trial_bytes = job.source.bytes_per_trial if isinstance(job, BatchJob) else _LANE_ARM_BYTES * experiment.bandit.arms
     working = workers * job.width(cores[0], trials) * trial_bytes + _RUN_BYTES * len(experiment.bandit.levels)
     for planned in group:
-        judge, seconds = planned.cell.judge, trials * trial_seconds / workers / len(group)
+        judge, seconds = planned.cell.judge, trials * _trial_seconds(experiment, group[-1].cell) / workers / len(group)
         yield Estimate(
             planned, _trials_to_hold(judge) if planned.cell.counts_errors else None, seconds, _PROCESS_BYTES + working
         )
@@ -99,23 +95,38 @@ def _trials_to_settle(judge: Judge) -> int:
             return trials
 
 
-def _schedule_seconds(experiment: Experiment, job: BatchJob) -> float:
-    rounds = job.source.plan.rounds
-    if job.engine == "groups":
-        return _LEVEL_SECONDS * len(Levels.of(experiment.bandit).means) * len(rounds)
+def paces(cells: Sequence[PlannedCell]) -> dict[str, float]:
+    """By cell, the seconds that each of its trials should take on one core. Cells that share trials split it."""
+    by_experiment, found = defaultdict(list), dict[str, float]()
+    for planned in cells:
+        by_experiment[planned.experiment].append(planned)
+    for group in by_experiment.values():
+        experiment = group[0].recipe.experiment()
+        seconds = [_trial_seconds(experiment, planned.cell) for planned in group]
+        share = max(seconds) / sum(seconds) if getattr(experiment.algorithm, "tests_apart", False) else 1
+        found |= {planned.cell.id: each * share for planned, each in zip(group, seconds, strict=True)}
+    return found
+
+
+def _trial_seconds(experiment: Any, cell: Cell) -> float:
+    bandit, criterion, engine = experiment.bandit, cell.criterion, cell.identity["engine"]
+    if engine == "sequential":
+        return _STEP_SECONDS * bandit.arms * _rule_pulls(experiment, criterion, cell.facts["characteristic_time"])
+    rounds = experiment.plan(criterion).rounds
+    if engine == "groups":
+        return _LEVEL_SECONDS * len(np.unique(bandit.levels)) * len(rounds)
     return _ARM_SECONDS * sum(step.arms for step in rounds)
 
 
-def _rule_seconds(experiment: RuleExperiment, criterion: Criterion) -> float:
+def _rule_pulls(experiment: RuleExperiment, criterion: Criterion, time: float | None) -> float:
     """A rule stops near t = T*·β(t, δ), and β is about its level plus log t."""
-    problem, bandit, pulls = experiment.problem, experiment.bandit, float(experiment.cap(criterion))
-    if criterion.delta and not problem.tie:
+    problem, bandit, cap = experiment.problem, experiment.bandit, float(experiment.cap(criterion))
+    if not criterion.delta or (not time and problem.tie):
+        return cap
+    if not time:
         # Where there is no T*, the sum of 1/gap² is of its size.
-        solved, gaps = (
-            problem.optimal_weights,
-            abs(bandit.means - bandit.ranked_mean(problem.top or 1)) + problem.epsilon,
-        )
-        time = max(solved.characteristic_time if solved else sum(gaps[gaps > 0] ** -2), bandit.arms)
-        level = experiment.algorithm.checked_level(problem.setting(criterion))
-        pulls = min(pulls, time * (max(0.0, level) + math.log(time)))
-    return _STEP_SECONDS * bandit.arms * pulls
+        means = np.linspace(bandit.levels[0], bandit.levels[1], bandit.arms) if bandit.prior else bandit.means
+        gaps = abs(means - np.sort(means)[-(problem.top or 1)]) + problem.epsilon
+        time = float(sum(gaps[gaps > 0] ** -2))
+    time, level = max(time, bandit.arms), experiment.algorithm.checked_level(problem.setting(criterion))
+    return min(cap, time * (max(0.0, level) + math.log(time)))

@@ -1,32 +1,39 @@
 """Reads a sweep file and checks its form. docs/sweeps.md describes the keys."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, StrictBool, ValidationError, model_validator
 
 from jaxbandit import values
 from jaxbandit.bandits.numbers import MAX_ARMS, sigmas_in
+from jaxbandit.custom.part import Part
 from jaxbandit.engines.sequential.backends import BACKENDS
 from jaxbandit.errors import InputError, unknown_name
 from jaxbandit.studies.experiment import METHODS, check_deltas
 from jaxbandit.studies.simulation import MAX_TRIALS
 from jaxbandit.studies.stating import STRUCTURES, check_epsilon
 from jaxbandit.sweeps.axes import Table, axis, listed, spread
-from jaxbandit.sweeps.instances import Instance, read_instance
+from jaxbandit.sweeps.instances import Between, Instance, read_instance
 
 _MAX_BYTES = 64 * 2**20
 Trials = Annotated[int | None, BeforeValidator(partial(values.count, "it", most=MAX_TRIALS))]
 
 
 class PartEntry(Table):
-    name: str
+    name: Any
+    """Or, from Python, the part itself."""
     label: str | None = None
     options: dict[str, list[Any]] = Field(default={})
     """Every value of each option."""
+
+    @property
+    def reference(self) -> str:
+        return self.name if isinstance(self.name, str) else self.name.name
 
 
 def _read_part(given: Any) -> dict[str, Any]:
@@ -35,8 +42,10 @@ def _read_part(given: Any) -> dict[str, Any]:
         raise InputError('it needs a name, as in { name = "abaleh", lam = 0.9 }')
     entry = {key: table.pop(key) for key in ("name", "label") if key in table}
     options = dict(_dotted(table))
+    if isinstance(entry["name"], type):
+        raise InputError(f"{entry['name'].__name__} is a class: give an object, as in {entry['name'].__name__}()")
     for key, choices in {"name": [entry["name"]], **options}.items():
-        if not all(isinstance(choice, str | int | float) for choice in choices):
+        if not all(isinstance(choice, str | int | float | Part) for choice in choices):
             raise InputError(f"{key} must be a number, a word, true or false, or a list of those")
         if any("\0" in str(choice) for choice in choices):
             raise InputError(f"{key} holds a NUL character, in {choices[0]!r}: remove it")
@@ -83,6 +92,8 @@ class Settings(Table):
         default=[]
     )
     family: Parts = Field(default=[])
+    between: Any = None
+    min_gap: Any = None
     shape: Annotated[list[float], axis(partial(values.number, "shape"))] = Field(default=[])
     above: Annotated[list[float], axis(partial(values.number, "above"))] = Field(default=[])
     all_good: StrictBool = False
@@ -114,12 +125,20 @@ class Settings(Table):
             raise InputError("give trials or max_trials, not both")
         if self.delta and self.budget:
             raise InputError("give delta or budget, not both")
+        if self.instance and self.between:
+            raise InputError("give instance or between, not both")
         return self
+
+    @property
+    def instances(self) -> list[Instance]:
+        if self.between is None and self.min_gap is not None:
+            raise InputError("min_gap goes with between")
+        return self.instance if self.between is None else [Between(between=self.between, min_gap=self.min_gap)]
 
     def under(self, inner: "Settings") -> Self:
         """These settings, with those that `inner` gives in their place."""
         keys = inner.model_fields_set & Settings.model_fields.keys()
-        for rivals in ({"trials", "max_trials"}, {"delta", "budget"}):
+        for rivals in ({"trials", "max_trials"}, {"delta", "budget"}, {"instance", "between"}):
             if keys & rivals:
                 keys |= rivals
         return self.model_copy(update={key: getattr(inner, key) for key in keys})
@@ -156,6 +175,24 @@ def read_sweep_file(path: Path) -> SweepFile:
         raise InputError(f"{path} is not a TOML file: {error}") from error
     except ValidationError as error:
         raise InputError(f"{path}{_first_problem(error)}") from error
+
+
+def read_sweep_dict(given: Mapping[str, Any]) -> SweepFile:
+    """With the keys of a file. Tuples, ranges and arrays stand for lists."""
+    try:
+        return SweepFile.model_validate(_as_toml(given), context=Path())
+    except ValidationError as error:
+        raise InputError(f"the sweep{_first_problem(error)}") from error
+
+
+def _as_toml(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _as_toml(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list | tuple | range):
+        return [_as_toml(each) for each in value]
+    if getattr(value, "dtype", None) == np.float32:  # A float32 0.8 was typed as 0.8.
+        return np.asarray(value).astype(str).astype(float).tolist()
+    return value.tolist() if hasattr(value, "tolist") else str(value) if isinstance(value, Path) else value
 
 
 def _first_problem(error: ValidationError) -> str:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxbandit import values
-from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.bandits.kinds import KINDS, make_rewards
 from jaxbandit.core.algorithm import Algorithm
 from jaxbandit.core.model import Model
@@ -18,9 +17,10 @@ from jaxbandit.core.question import Question
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.core.schedule import Schedule
 from jaxbandit.custom import provenance
-from jaxbandit.custom.description import labelled
+from jaxbandit.custom.description import describe, labelled
 from jaxbandit.custom.options import make_part
 from jaxbandit.custom.part import Part
+from jaxbandit.custom.user_code import is_users
 from jaxbandit.custom.user_files import UserFiles, names_a_file
 from jaxbandit.engines.runtime.tracing import new_mark
 from jaxbandit.errors import InputError, unknown_name
@@ -29,7 +29,7 @@ from jaxbandit.studies.catalogue import make_experiment
 from jaxbandit.studies.stating import MODELS, own_question
 from jaxbandit.sweeps.axes import MAX_CELLS
 from jaxbandit.sweeps.file import PartEntry, Settings, SweepFile
-from jaxbandit.sweeps.instances import Instance
+from jaxbandit.sweeps.instances import Given, Instance
 
 _STATING_AXES = "epsilon", "top", "above", "feedback_every"
 
@@ -56,7 +56,7 @@ class BanditRecipe:
 
 
 @lru_cache(maxsize=1)
-def _bandit(recipe: BanditRecipe) -> Bandit:
+def _bandit(recipe: BanditRecipe) -> Any:
     """Neighbouring cells share a bandit, and a whole grid of large ones would not fit in memory."""
     return recipe.instance.bandit(recipe.arms, recipe.rewards)
 
@@ -107,12 +107,28 @@ class _Catalogue:
             for choice in product(*entry.options.values()):
                 made = self._make(kind, entry.name, options := dict(zip(entry.options, choice, strict=True)))
                 shown = {key: value for key, value in options.items() if not entry.label or len(entry.options[key]) > 1}
-                yield made, labelled(entry.label or getattr(made.itself, "name", entry.name), shown)
+                name = (
+                    getattr(made.itself, "name", entry.name) if isinstance(entry.name, str) else entry.name.short_label
+                )
+                yield made, labelled(entry.label or name, describe(shown))
 
-    def _make(self, kind: type[Part], name: str, options: dict[str, Any]) -> Made:
-        if (key := repr([kind, name, options])) not in self._made:
+    def marked(self, part: Part) -> Made:
+        return self._make(type(part), part, {})
+
+    def _make(self, kind: type[Part], name: Any, options: dict[str, Any]) -> Made:
+        # An object's repr need not say all that it does.
+        given = {"": name, **options}
+        key = repr([kind, {key: id(each) if isinstance(each, Part) else each for key, each in given.items()}])
+        if key not in self._made:
             part: Any
-            if kind is Question:
+            if isinstance(name, Part):
+                part = make_part(
+                    Family if isinstance(name, Family) and kind in (Rewards, Model) else kind,
+                    name,
+                    options,
+                    self._files,
+                )
+            elif kind is Question:
                 part = own_question(name, options, self._files)
             elif kind is Algorithm or names_a_file(name):
                 part = make_part(kind, name, options, self._files)
@@ -122,7 +138,7 @@ class _Catalogue:
                 part = (
                     make_part(Family if name.lower() in FAMILIES else kind, name, options) if options else name.lower()
                 )
-            self._made[key] = Made(part, name, new_mark(), getattr(part, "options", {}))
+            self._made[key] = Made(part, getattr(name, "name", name), new_mark(), getattr(part, "options", {}))
         return self._made[key]
 
 
@@ -155,8 +171,8 @@ def _size(settings: Settings) -> int:
     bandits = sum(
         (len(settings.arms) if instance.scales else 1)
         * choices([entry])
-        * math.prod(map(len, _own(entry.name, settings)))
-        for instance in settings.instance
+        * math.prod(map(len, _own(entry.reference, settings)))
+        for instance in settings.instances
         for entry in _families(instance, settings)
     )
     # An axis that is missing must not hide the size of the others; it is refused later.
@@ -167,6 +183,8 @@ def _size(settings: Settings) -> int:
 
 
 def _families(instance: Instance, settings: Settings) -> list[PartEntry]:
+    if isinstance(instance, Given):
+        return [PartEntry(name=instance.given.rewards)]
     return settings.family or [PartEntry(name=instance.usual_family)]
 
 
@@ -189,25 +207,40 @@ def _slopes(structure: str, settings: Settings) -> Sequence[float | None]:
 
 
 def _recipes(place: str, settings: Settings, catalogue: _Catalogue) -> Iterator[Recipe]:
-    for key in ("algorithms", "instance", "budget" if settings.budget else "delta"):
-        if not getattr(settings, key):
+    needed = {
+        "algorithms": settings.algorithms,
+        "instance": settings.instances,
+        "delta": settings.delta or settings.budget,
+    }
+    for key, is_given in needed.items():
+        if not is_given:
             raise InputError(f"{key} is missing")
     if settings.budget and settings.max_trials:
         raise InputError("a budget has no verdict to wait for: give trials, not max_trials")
-    families = [entry for instance in settings.instance for entry in _families(instance, settings)]
+    if any(isinstance(each, Given) for each in settings.instances) and (
+        settings.family or settings.sigma or settings.shape
+    ):
+        raise InputError("a bandit object has its own rewards: leave out family, sigma and shape")
+    families = [entry for instance in settings.instances for entry in _families(instance, settings)]
     for option, given, entries, mend in (
         ("sigma", settings.sigma, families, 'is for Gaussian arms: add family = "gaussian"'),
         ("sigma", settings.assume_sigma, settings.assume or families, 'is for Gaussian arms: add assume = "gaussian"'),
         ("shape", settings.shape, families, "is for beta, student or lognormal rewards: name such a family"),
     ):
-        if given and not any(_if_taken(option, entry.name, given) is given for entry in entries):
+        if given and not any(_if_taken(option, entry.reference, given) is given for entry in entries):
             raise InputError(f"a {option} {mend}, or leave it out")
     algorithms, usual = list(catalogue.each(Algorithm, settings.algorithms)), [Made(None, "", None, {})]
     questions = [made for made, _ in catalogue.each(Question, settings.question)] or usual
     models = [made for made, _ in catalogue.each(Model, settings.assume)] or usual
     for (bandit, family), question, model in product(_bandits(settings, catalogue), questions, models):
         parts = {"family": family, "question": question, "assume": model}
-        own = {key: made for key, made in parts.items() if names_a_file(made.reference)}
+        own = {
+            key: made for key, made in parts.items() if is_users(type(made.itself)) and isinstance(made.itself, Part)
+        }
+        if (prior := getattr(getattr(bandit.instance, "given", None), "prior", None)) and not provenance.is_stock(
+            prior
+        ):
+            own["prior"] = catalogue.marked(prior)
         for sigma, asked, seed, (algorithm, label) in product(
             _if_taken("sigma", model.reference or family.reference, settings.assume_sigma),
             _asked(settings),
@@ -229,10 +262,10 @@ def _asked(settings: Settings) -> Iterator[dict[str, Any]]:
 
 
 def _bandits(settings: Settings, catalogue: _Catalogue) -> Iterator[tuple[BanditRecipe, Made]]:
-    scaling = any(instance.scales for instance in settings.instance)
+    scaling = any(instance.scales for instance in settings.instances)
     if scaling and not settings.arms:
-        raise InputError("arms is missing: an instance with a kind needs it, as in arms = [10, 1000]")
-    for instance in settings.instance:
+        raise InputError("arms is missing: an instance with a kind or with between needs it, as in arms = [10, 1000]")
+    for instance in settings.instances:
         for family, _ in catalogue.each(Rewards, _families(instance, settings)):
             sizes = settings.arms if instance.scales else [0]
             for sigma, shape, arms in product(*_own(family.reference, settings), sizes):

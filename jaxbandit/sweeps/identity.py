@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.algorithm import Criterion
 from jaxbandit.engines.runtime.pool import Job
 from jaxbandit.errors import InputError
 from jaxbandit.studies.experiment import Experiment
 from jaxbandit.values import digest
 
-STREAMS = 2
-"""Raise this in any release that changes a seed's trials by more than rounding. Older cells keep their own names."""
 PROPOSAL = 2
-"""The same for a change to the trials of importance sampling alone."""
+"""Like `Experiment.streams`, for a change to the trials of importance sampling alone."""
 
 
 def experiment_record(experiment: Experiment) -> dict[str, Any]:
@@ -27,7 +24,7 @@ def experiment_record(experiment: Experiment) -> dict[str, Any]:
     options = {key: value for key, value in experiment.options.items() if (key, value) != ("stopping", "glr")}
     return _without_none(
         {
-            "streams": STREAMS,
+            "streams": experiment.streams,
             "algorithm": algorithm.name,
             "revision": algorithm.revision,
             "options": _without_none(options),
@@ -37,7 +34,8 @@ def experiment_record(experiment: Experiment) -> dict[str, Any]:
             },
             "means": _means_digest(experiment.bandit),
             "epsilon": problem.epsilon,
-            "good_by_rounding": (problem.top and problem.bandit.good_by_rounding(problem.epsilon, problem.top)) or None,
+            "good_by_rounding": (problem.good_arms and problem.bandit.good_by_rounding(problem.epsilon, problem.top))
+            or None,
             "feedback_every": problem.feedback_every,
             "seed": experiment.seed,
             "max_pulls": experiment.max_pulls,
@@ -85,7 +83,9 @@ def _without_none(record: dict[str, Any]) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=1)
-def _means_digest(bandit: Bandit) -> str:
+def _means_digest(bandit: Any) -> str:
+    if bandit.prior:
+        return digest([bandit.arms, bandit.prior.name, bandit.prior.options])
     chances = b"" if bandit.probabilities is None else bandit.probabilities.astype("<f8").tobytes()
     content = bandit.levels.astype("<f8").tobytes() + bandit.counts.astype("<i8").tobytes() + chances
     return hashlib.sha256(content).hexdigest()

@@ -13,6 +13,7 @@ from jaxbandit import values
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.bandits.linear import read_features
 from jaxbandit.bandits.numbers import numbers_in
+from jaxbandit.bandits.random_bandits import RandomBandits
 from jaxbandit.bandits.reading import read_counts, read_samples
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.errors import InputError, unknown_name
@@ -30,11 +31,11 @@ class Instance(Table):
     label: str | None = None
 
     @abstractmethod
-    def bandit(self, arms: int, rewards: Rewards) -> Bandit:
+    def bandit(self, arms: int, rewards: Rewards) -> Any:
         """Only an instance that `scales` reads `arms`."""
 
     @abstractmethod
-    def describe(self, bandit: Bandit) -> str:
+    def describe(self, bandit: Any) -> str:
         """What reports call the instance if it has no label."""
 
 
@@ -44,7 +45,7 @@ class Means(Instance):
     def bandit(self, arms: int, rewards: Rewards) -> Bandit:
         return Bandit(self.means, rewards)
 
-    def describe(self, bandit: Bandit) -> str:
+    def describe(self, bandit: Any) -> str:
         return bandit.describe()
 
 
@@ -64,7 +65,7 @@ class MeansFile(Instance):
     def bandit(self, arms: int, rewards: Rewards) -> Bandit:
         return Bandit(self._means, rewards)
 
-    def describe(self, bandit: Bandit) -> str:
+    def describe(self, bandit: Any) -> str:
         columns = " out of ".join(str(name) for name in (self.column, self.out_of) if name is not None)
         return Path(self.file).name + (columns and f": {columns}")
 
@@ -83,7 +84,7 @@ class CountsFile(Instance):
     def bandit(self, arms: int, rewards: Rewards) -> Bandit:
         return _of_data(self._bandit, rewards, "counts")
 
-    def describe(self, bandit: Bandit) -> str:
+    def describe(self, bandit: Any) -> str:
         listed = self.outcomes or []
         names = [f"{name}={value:g}" for name, value in listed.items()] if isinstance(listed, dict) else listed
         return Path(self.counts_file).name + (
@@ -105,7 +106,7 @@ class SamplesFile(Instance):
     def bandit(self, arms: int, rewards: Rewards) -> Bandit:
         return _of_data(self._bandit, rewards, "samples")
 
-    def describe(self, bandit: Bandit) -> str:
+    def describe(self, bandit: Any) -> str:
         return Path(self.samples_file).name + ("" if self.column is None else f": {self.column}")
 
 
@@ -127,16 +128,42 @@ class Features(Instance):
     def bandit(self, arms: int, rewards: Rewards) -> Bandit:
         return Bandit(None, rewards, features=self._features, theta=self.theta)
 
-    def describe(self, bandit: Bandit) -> str:
+    def describe(self, bandit: Any) -> str:
         theta = ",".join(f"{each:g}" for each in numbers_in("theta", self.theta))
         return f"{Path(self.features_file or 'features').name}, θ = {theta}"
+
+
+class Between(Instance):
+    """Random bandits."""
+
+    scales = True
+    between: Any
+    min_gap: Any = None
+
+    def bandit(self, arms: int, rewards: Rewards) -> RandomBandits:
+        return RandomBandits(None, rewards, arms=arms, between=self.between, min_gap=self.min_gap)
+
+    def describe(self, bandit: Any) -> str:
+        return bandit.describe()
+
+
+class Given(Instance):
+    """From Python, a `Bandit` or `RandomBandits` with its own rewards."""
+
+    given: Any
+
+    def bandit(self, arms: int, rewards: Rewards) -> Any:
+        return self.given
+
+    def describe(self, bandit: Any) -> str:
+        return bandit.describe()
 
 
 class Kind(Instance):
     scales = True
     kind: str
 
-    def describe(self, bandit: Bandit) -> str:
+    def describe(self, bandit: Any) -> str:
         given = self.model_dump(exclude={"kind", "label"}, exclude_none=True)
         return f"{self.kind} ({', '.join(f'{key}={value}' for key, value in given.items())})"
 
@@ -204,10 +231,16 @@ KINDS: dict[str, type[Kind]] = {"one-good-arm": OneGoodArm, "ladder": Ladder, "p
 
 def read_instance(given: Any, info: ValidationInfo) -> Instance:
     """The instance that a table describes. The context is the folder of the sweep file."""
+    if isinstance(given, Bandit | RandomBandits):
+        return Given(given=given)
+    if isinstance(given, dict) and "bandit" in given:
+        if not isinstance(given["bandit"], Bandit | RandomBandits):
+            raise InputError("bandit takes a jb.Bandit or jb.RandomBandits: in a file, give means")
+        return Given.model_validate({"given" if key == "bandit" else key: each for key, each in given.items()})
     if not isinstance(given, dict):
         raise InputError(f"expected a table such as {{ means = [0.5, 0.4] }}, not {given!r}")
     forms: dict[str, type[Instance]] = {"means": Means, "file": MeansFile, "counts_file": CountsFile}
-    forms |= {"samples_file": SamplesFile, "features_file": Features, "features": Features}
+    forms |= {"samples_file": SamplesFile, "features_file": Features, "features": Features, "between": Between}
     if "kind" in given:
         if str(given["kind"]) not in KINDS:
             raise unknown_name("kind", given["kind"], KINDS)
@@ -215,7 +248,7 @@ def read_instance(given: Any, info: ValidationInfo) -> Instance:
     for key, form in forms.items():
         if key in given:
             return form.model_validate(given, context=info.context)
-    if strangers := [key for key in given if key not in ("label", "column", "out_of", "outcomes", "theta")]:
+    if strangers := [key for key in given if key not in ("label", "column", "out_of", "outcomes", "theta", "min_gap")]:
         raise unknown_name("key", strangers[0], [*forms, "kind"])
     raise InputError("an instance needs means, file or kind")
 

@@ -7,10 +7,13 @@ from jaxbandit.core.algorithm import Criterion
 from jaxbandit.errors import InputError
 from jaxbandit.stats.tally import Tally
 from jaxbandit.sweeps.blocks import Slice
+from jaxbandit.sweeps.estimate import paces
 from jaxbandit.sweeps.grid import Recipe
 from jaxbandit.sweeps.plan import PlannedCell, Progress, by_shared_trials
 from jaxbandit.sweeps.records import Cell, StoredBlock, chain
 from jaxbandit.sweeps.store import Store
+
+_START_SECONDS = 0.05
 
 
 class Account:
@@ -76,6 +79,11 @@ class Ledger:
         self._store, self._on_progress, self._on_failure = store, on_progress, on_failure
         self._counted = {planned.cell.id: (planned.stored, planned.cell.target) for planned in cells}
         self._done, self._total = map(sum, zip(*self._counted.values(), strict=True))
+        # A trial of one cell can take a million times as long as one of another.
+        self._paces = paces(self._unfinished)
+        for planned in self._unfinished:
+            self._paces[planned.cell.id] += _START_SECONDS / max(planned.missing, 1)
+        self._spent, self._work = 0.0, sum(each.missing * self._paces[each.cell.id] for each in self._unfinished)
 
     def groups(self) -> Iterator[Iterator[Stretch]]:
         """The work of each set of cells that share their trials. Ask for a stretch once the one before has ended."""
@@ -112,5 +120,7 @@ class Ledger:
             self._counted[account.cell.id] = done, total
             self._done += done - done_before
             self._total += total - total_before
+            self._spent += (done - done_before) * self._paces[account.cell.id]
+            self._work += (total - total_before) * self._paces[account.cell.id]
         self._store.commit_if_due()
-        self._on_progress(self._done, self._total)
+        self._on_progress(self._done, self._total, self._spent / self._work if self._work > 0 else 1.0)

@@ -1,7 +1,7 @@
 """From a sweep file to its checked cells, before any trial runs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -14,7 +14,7 @@ from jaxbandit.engines.runtime.devices import find_workers
 from jaxbandit.studies.exact_error import deciding_chances
 from jaxbandit.studies.experiment import Experiment
 from jaxbandit.studies.result import premises
-from jaxbandit.sweeps.file import read_sweep_file
+from jaxbandit.sweeps.file import read_sweep_dict, read_sweep_file
 from jaxbandit.sweeps.grid import Recipe, blame, expand
 from jaxbandit.sweeps.identity import criterion_record, experiment_record, identities
 from jaxbandit.sweeps.records import EDITION, Cell, Goal, Span, reach
@@ -22,7 +22,8 @@ from jaxbandit.sweeps.store import read_store
 from jaxbandit.values import digest
 
 DEFAULT_TRIALS = 10_000
-Progress = Callable[[int, int], None]
+Progress = Callable[..., None]
+"""Takes the count done, the count in all, and where those differ in size the share of the time that is done."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class PlannedCell:
     """How many of the trials that it needs were in the store."""
     reading: str | None = None
     """What was read of its table, if it has one."""
+    notes: tuple[str, ...] = ()
 
     @property
     def missing(self) -> int:
@@ -45,10 +47,12 @@ class PlannedCell:
         return self.cell.is_finished(self.stored)
 
 
-def plan_sweep(file: Path, store: Path | None, on_progress: Progress = lambda done, total: None) -> list[PlannedCell]:
+def plan_sweep(
+    file: Path | Mapping[str, Any], store: Path | None, on_progress: Progress = lambda *counts: None
+) -> list[PlannedCell]:
     """Raises `InputError` if any cell cannot run. The store is only read, and need not exist."""
-    sweep = read_sweep_file(file)
-    recipes = expand(sweep, str(file), file.parent)
+    sweep = read_sweep_file(file) if isinstance(file, Path) else read_sweep_dict(file)
+    recipes = expand(sweep, str(file), file.parent) if isinstance(file, Path) else expand(sweep, "the sweep")
     known, spans = _stock(store)
     by_request, release = {cell.request: cell for cell in known.values()}, version("jaxbandit")
     chosen: dict[str, PlannedCell] = {}
@@ -126,7 +130,14 @@ def _cells_of(recipe: Recipe, by_request: dict[str, Cell], release: str) -> Iter
                 [identity] = identities(experiment, [criterion], job)
                 facts = _facts(experiment, criterion)
         cell = Cell(digest(identity), identity, request, facts, labels, goal)
-        yield PlannedCell(cell, recipe, digest([record, experiment.mark, bool(criterion.budget)]), 0, reading)
+        yield PlannedCell(
+            cell,
+            recipe,
+            digest([record, experiment.mark, bool(criterion.budget)]),
+            0,
+            reading,
+            tuple(experiment.notes([criterion])),
+        )
 
 
 def _facts(experiment: Experiment, criterion: Criterion) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def run_sweep(
     store: Path,
     device: str = "auto",
     scheduler: str | None = None,
-    on_progress: Progress = lambda done, total: None,
+    on_progress: Progress = lambda *counts: None,
     on_note: Callable[[str], None] = lambda note: None,
 ) -> list[Cell]:
     """Runs the trials that the store lacks. Returns the cells that failed, which a later sweep tries again."""
@@ -40,12 +40,14 @@ def run_sweep(
 
     with write_store(store) as opened:
         opened.put_cells(planned.cell for planned in cells)
-        counting = [each.cell for each in cells if each.cell.counts_errors]
+        counting = [each.cell for each in cells if each.cell.counts_errors and each.cell.goal.until_verdict]
         if hopeless := [cell for cell in counting if not _can_hold(cell.judge, cell.goal.trials)]:
             on_note(
                 f"{len(hopeless):,} of {len(cells):,} cells have too few trials ever to give `holds`; "
                 '--dry-run shows how many each needs, and method = "importance" estimates the error from far fewer'
             )
+        for note in dict.fromkeys(note for planned in cells for note in planned.notes):
+            on_note(note)
         ledger = Ledger(cells, opened, on_progress, on_failure)
         if scheduler is None:
             _run_locally(ledger, device)

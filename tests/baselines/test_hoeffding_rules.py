@@ -16,7 +16,6 @@ from jaxbandit.problem.families import Bernoulli, Poisson
 from jaxbandit.studies.catalogue import make_algorithm
 from tests.sampling.plain import Problem, at, distance, run_plain
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*can never give")
 BERNOULLI = Problem((0.35, 0.9, 0.1), delta=0.1)
 GAUSSIAN = Problem((3.0, 4.0, 0.0), delta=0.1, epsilon=1.5, sigma=2.0, family="gaussian")
 FINITE = BERNOULLI._replace(family="finite")

@@ -164,7 +164,6 @@ def test_finite_arms_pay_their_means_and_get_only_a_threshold_that_covers_them()
     assert [each.status for each in labels] == ["proved", "outside-assumptions"] and "mixture" in labels[0].reason
 
 
-@pytest.mark.filterwarnings("ignore:.*can never give")
 def test_the_confidence_reached_is_that_at_which_the_rule_would_have_stopped():
     rule, bandit = jb.Uniform("informational"), jb.Bandit([1, 0])
     reached = 1 - 2 * 20 / 2**20  # After 20 pulls Z = 20·log 2, and β = log(2t/δ).

@@ -87,7 +87,6 @@ def test_tied_arms_get_equal_pulls(name):
     assert abs(first - second) < 4 * 3 * np.sqrt(2000)
 
 
-@pytest.mark.filterwarnings("ignore:.*can never give")
 def test_ttts_ends_where_redrawing_would_take_1e10_draws_a_pull():
     result = simulated("ttts", Problem((0.9, 0.1, 0.1), delta=1e-10), "heuristic", 128)
     assert (result.censored, result.errors) == (0, 0)

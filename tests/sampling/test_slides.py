@@ -34,7 +34,6 @@ def test_the_slides_first_bandit(case):
 
 
 @pytest.mark.parametrize("case", REFERENCE["exact"][:4], ids=lambda case: f"{case['means']}-{case['threshold']}")
-@pytest.mark.filterwarnings("ignore:.*can never give")
 @pytest.mark.usefixtures("as_for_users")
 def test_uniform_on_two_arms_against_dynamic_programming(case):
     result = run("uniform", case["means"], case["delta"], case["threshold"], trials=100_000)
@@ -89,7 +88,6 @@ def test_a_slack_makes_ties_solvable(name):
         assert (result.censored, result.verdict) == (0, "vacuous")
 
 
-@pytest.mark.filterwarnings("ignore:.*can never give")
 def test_sigma_is_a_standard_deviation_and_a_smaller_delta_costs_more():
     narrow, wide = (
         run("track-and-stop", [sigma, 0], [0.1, 1e-10], "proved", "gaussian", sigma, trials=2000) for sigma in (0.1, 10)

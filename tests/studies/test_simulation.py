@@ -23,7 +23,6 @@ from jaxbandit.sampling.base import SamplingRule
 from jaxbandit.studies.catalogue import make_experiment
 from tests.checks import assert_error_probability
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*can never give")
 BANDIT = jb.Bandit([0.6, 0.5, 0.4, 0.3])
 TRACK_AND_STOP, RACING = jb.TrackAndStop("heuristic"), jb.ChernoffRacing("heuristic")
 simulate = partial(jb.simulate, batch_size=256)

@@ -25,18 +25,19 @@ _CPU_BYTES = 1200 * 2**20
 _MOST_GPU_TRIALS = 2**20
 
 
-def run_batch(program: Program, width: int, data: Any, seed: Array, first: Array) -> Any:
-    """The results of `width` trials from `first` on, without their arms."""
+def run_batch(program: Program, width: int, keeps_arms: bool, data: Any, seed: Array, first: Array) -> Any:
+    """The results of `width` trials from `first` on."""
     # Unfenced, the keys' Threefry fuses into the next one, and jax 0.11 never finishes compiling that.
     result = program.batch(data, fence(keys.trial_keys(seed, first + jnp.arange(width, dtype=jnp.uint64))))
-    return result._replace(arm=None)
+    return result if keeps_arms else result._replace(arm=None)
 
 
 @dataclass(frozen=True)
 class BatchJob:
     source: EliminationEngine
     seed: int
-    outcome_bytes = 20
+    keeps_arms: bool = False
+    outcome_bytes = 28
 
     @property
     def engine(self) -> str:
@@ -62,8 +63,8 @@ class BatchJob:
 
     def prepare(self, compiler: Compiler, device: Any, width: int) -> Any:
         program, number = self.source.program, np.uint64(0)
-        function = partial(run_batch, program, width)
-        return compiler.compile((program, width), function, device, self.source.data, number, number)
+        function = partial(run_batch, program, width, self.keeps_arms)
+        return compiler.compile((program, width, self.keeps_arms), function, device, self.source.data, number, number)
 
     def work(self, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
         run = self.prepare(compiler, device, width)
@@ -74,7 +75,7 @@ class BatchJob:
             results = [jax.device_get(run(data, seed, np.uint64(first))) for first in trials[::width]]
             found = jax.tree.map(lambda *column: np.concatenate(column), *results)
             cost = found.saved, self.source.plan.pulls, -self.source.pulls_unit
-            block = Block(trials.start, found.wrong, np.zeros_like(found.wrong), *cost)
+            block = Block(trials.start, found.wrong, np.zeros_like(found.wrong), *cost, answers=found.arm)
             queue.deliver([replace(block, log_weights=found.log_weight, plain=found.plain)[: len(trials)]])
             if time.perf_counter() - began < CALL_SECONDS / 2:
                 batches *= 2

@@ -54,6 +54,8 @@ def culprit(program: Program, inputs: Inputs) -> Part:
 
 def explain(program: Program, inputs: Inputs, key: np.uint64, limit: Limit, number: int, last: Trial) -> InputError:
     """The error for a trial that ended in a fault. Its last step runs again, an operation at a time, to find a NaN."""
+    if not np.isfinite(last.true_means(inputs)).all():
+        return InputError(f"the means drawn for trial {number} are not all in the range of {inputs.rewards.name} arms")
     if not np.isfinite(last.sums).all():
         return InputError(f"{inputs.rewards.name} paid a reward that is no finite number in trial {number}")
     fault = {

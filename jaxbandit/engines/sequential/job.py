@@ -16,7 +16,17 @@ from jaxbandit.engines.runtime.tracing import digest_of
 from jaxbandit.engines.sequential.backends import Kernels, choose
 from jaxbandit.engines.sequential.faults import explain
 from jaxbandit.engines.sequential.kernel_runner import KernelRunner
-from jaxbandit.engines.sequential.lanes import Facts, Goal, Lanes, Order, Runner, idle_lanes, one_lane
+from jaxbandit.engines.sequential.lanes import (
+    Facts,
+    Goal,
+    Lanes,
+    Order,
+    Runner,
+    fact_layout,
+    idle_lanes,
+    one_lane,
+    read_details,
+)
 from jaxbandit.engines.sequential.pages import OpenPages, Pace
 from jaxbandit.engines.sequential.traced import TracedProgram, trace
 from jaxbandit.engines.sequential.trial import CENSORED, WRONG, Inputs, Limit, Program
@@ -66,7 +76,10 @@ class SequentialJob:
 
     @property
     def outcome_bytes(self) -> int:
-        return len(self.limits) * (14 + 4 * self.arms)
+        # Details are held twice, as rows and as read.
+        return len(self.limits) * (
+            2 + 4 * fact_layout(self.inputs._replace(proposal=None))[0] * (1 if self.inputs.details is None else 2)
+        )
 
     @property
     def goal(self) -> Goal:
@@ -127,7 +140,11 @@ class SequentialJob:
     def block(self, first: int, facts: Facts) -> Block:
         """From the facts of consecutive trials at one δ."""
         wrong, censored = facts.status == WRONG, facts.status == CENSORED
-        return Block(first, wrong, censored, facts.pulls, arm_pulls=facts.counts.T, evidence=facts.evidence)
+        block = Block(first, wrong, censored, facts.pulls, arm_pulls=facts.counts.T, evidence=facts.evidence)
+        if self.inputs.details is None:
+            return block
+        answers, means = read_details(facts.more, self.traced.start.shapes.answer)
+        return replace(block, answers=answers, means=means)
 
     def fault(self, number: int, limit: Limit, compiler: Compiler, device: Any) -> InputError:
         """The error for a trial that ended in a fault of the rule's."""

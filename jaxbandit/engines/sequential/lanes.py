@@ -64,13 +64,13 @@ class Facts(NamedTuple):
     pulls: Any
     evidence: Any
     counts: Any
-    tilt: Any
-    """`Tilt.statistics`, under a proposal. The rows are then float64, and otherwise int32."""
+    more: Any
+    """Under a proposal `Tilt.statistics`, and the rows are then float64. Otherwise they are int32, with any details."""
 
     def rows(self) -> Array:
         evidence = lax.bitcast_convert_type(self.evidence.astype(jnp.float32), jnp.int32)
-        tilt = [] if self.tilt is None else [self.tilt]
-        return jnp.concatenate([jnp.stack([self.status, self.pulls, evidence]), self.counts, *tilt])
+        more = [] if self.more is None else [self.more]
+        return jnp.concatenate([jnp.stack([self.status, self.pulls, evidence]), self.counts, *more])
 
     @classmethod
     def of_rows(cls, rows: NDArray[Any], arms: int) -> "Facts":
@@ -131,7 +131,8 @@ def fact_layout(inputs: Inputs) -> tuple[int, np.dtype]:
     """The length and the type of an ending's facts."""
     arms = len(inputs.means)
     if inputs.proposal is None:
-        return 3 + arms, np.dtype(np.int32)
+        details = 0 if inputs.details is None else len(inputs.details) + (2 * arms if inputs.prior else 0)
+        return 3 + arms + details, np.dtype(np.int32)
     return 4 + arms + 2 * len(inputs.proposal.phase_ends) * arms, np.dtype(np.float64)
 
 
@@ -158,8 +159,25 @@ def settle(program: TracedProgram, inputs: Inputs, goal: Goal, lane: Lanes) -> t
     ended = lane.busy & (trial.status != RUNNING)
     # A step that would pass the cap is not taken, but its trial would have reached the cap.
     pulls = jnp.where(trial.status == CENSORED, goal.limit(lane.level_index).cap(inputs), trial.pulls)
-    tilt = None if trial.tilt is None else trial.tilt.statistics(trial.counts, trial.sums)
-    facts = Facts(program.judge(inputs, trial), pulls, trial.evidence, trial.counts, tilt)
+    more = None if inputs.details is None else _details(trial)
+    more = more if trial.tilt is None else trial.tilt.statistics(trial.counts, trial.sums)
+    facts = Facts(program.judge(inputs, trial), pulls, trial.evidence, trial.counts, more)
     level_index = lane.level_index + ended
     after = Lanes(lane.number, level_index, lane.busy & (level_index < goal.level_count), trial)
     return after, ended, Ending(lane.number, lane.level_index, facts.rows())
+
+
+def _details(trial: Trial) -> Array:
+    """The answer, and then the high and the low words of any drawn means."""
+    rows = [trial.answer.ravel()]
+    if trial.drawn_means is not None:
+        bits = lax.bitcast_convert_type(trial.drawn_means, jnp.uint64)
+        rows += [lax.bitcast_convert_type(word(bits), jnp.int32) for word in (keys.high_word, keys.low_word)]
+    return jnp.concatenate([each.astype(jnp.int32) for each in rows])
+
+
+def read_details(rows: NDArray[np.int32], answer: Any) -> tuple[NDArray[Any], NDArray[np.float64] | None]:
+    """The answers and the drawn means, with the trials as the first axis. `answer` has one's shape and type."""
+    answers = rows[: answer.size].T.reshape(-1, *answer.shape).astype(answer.dtype)
+    high, low = np.split(rows[answer.size :].T.astype(np.uint32).astype(np.uint64), 2, axis=1)
+    return answers, (high << np.uint64(32) | low).view(np.float64) if high.shape[1] else None

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxbandit.core.model import Model
-from jaxbandit.core.rewards import Rewards, add_up, as_reward
+from jaxbandit.core.rewards import Rewards, as_reward
 from jaxbandit.core.rule import Choice
-from jaxbandit.randomness import keys
+from jaxbandit.randomness import counters, keys
+
+MOST_SINGLY = 64
+"""A larger batch of one arm's pulls is one draw of their sum, where the rewards have such a draw."""
 
 
 class Draw(NamedTuple):
@@ -25,55 +28,74 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True)
 class Arms:
+    """An arm's n-th reward depends on the key, the arm and n alone, so all rules meet the same rewards."""
+
     rewards: Rewards
     model: Model
     means: Array
+    key: Array
 
-    def pull_each(self, key: Array, step: Array | int) -> Any:
-        """The totals of one pull of every arm."""
+    def pull_each(self, before: Array | int) -> Any:
+        """The totals of one pull of every arm, after `before` earlier ones."""
         arms = jnp.arange(len(self.means), dtype=jnp.int32)
-        bits = keys.bits(key, step, arms)
+        bits = keys.bits(self.key, before, arms)
         if self.rewards.law:
             return self._totals(self.rewards.draw(bits, arms, self.means), jax.vmap(self.model.summarise))
         return jax.vmap(self._pull)(bits, arms, self.means)
 
-    def pull(self, key: Array, step: Array, choice: Choice) -> Draw:
+    def pull(self, before: Array, choice: Choice, room: Array) -> Draw:
+        """The totals of a batch of more than `room` pulls are not worked out."""
         arms, pull = jnp.arange(len(self.means), dtype=jnp.int32), jnp.asarray(choice.pull)
         if choice.repeat is not None:
             # Anything past the int32 range is past the cap too.
             most = jnp.iinfo(jnp.int32).max
             counts = jnp.where(pull, jnp.clip(jnp.asarray(choice.repeat, jnp.float64), 0, most).astype(jnp.int32), 0)
-            totals = self._pull_many(keys.bits(key, step, arms), arms, jnp.maximum(counts, 1))
-            return Draw(
-                counts, only(counts > 0, totals), jnp.minimum(jnp.sum(counts, dtype=jnp.int64), most).astype(jnp.int32)
-            )
+            pulls = jnp.minimum(jnp.sum(counts, dtype=jnp.int64), most).astype(jnp.int32)
+            return Draw(counts, self._pull_many(before, jnp.where(pulls <= room, counts, 0)), pulls)
         if pull.dtype == bool:
-            return Draw(pull.astype(jnp.int32), only(pull, self.pull_each(key, step)), jnp.sum(pull, dtype=jnp.int32))
-        draws = []
-        for slot, arm in enumerate([pull] if pull.ndim == 0 else pull):
-            totals = jax.tree.map(
-                lambda total: total[None], self._pull(keys.bits(key, step, slot), arm, self.means[arm])
-            )
-            draws.append(((arms == arm).astype(jnp.int32), only(arms == arm, totals)))
-        counts, totals = jax.tree.map(lambda *each: functools.reduce(jnp.add, each), *draws)
-        return Draw(counts, totals, jnp.int32(len(draws)), jnp.all((pull >= 0) & (pull < len(arms))))
+            return Draw(pull.astype(jnp.int32), only(pull, self.pull_each(before)), jnp.sum(pull, dtype=jnp.int32))
+        chosen, counts, draws = [pull] if pull.ndim == 0 else pull, jnp.zeros_like(before), []
+        for arm in chosen:
+            totals = self._pull(keys.bits(self.key, (before + counts)[arm], arm), arm, self.means[arm])
+            counts += (arms == arm).astype(jnp.int32)
+            draws.append(only(arms == arm, jax.tree.map(lambda total: total[None], totals)))
+        return Draw(
+            counts, functools.reduce(_added, draws), jnp.int32(len(draws)), jnp.all((pull >= 0) & (pull < len(arms)))
+        )
 
     def _pull(self, bits: Array, arm: Array, mean: Array) -> Any:
         return self._totals(as_reward(self.rewards.draw(bits, arm, mean)), self.model.summarise)
 
-    def _pull_many(self, bits: Array, arms: Array, pulls: Array) -> Any:
-        if jax.tree.leaves(jax.eval_shape(self.model.summarise, self.means[0])):
-            one_by_one = jax.vmap(lambda key, arm, mean, n: add_up(lambda bits: self._pull(bits, arm, mean), key, n))
-            return one_by_one(bits, arms, self.means, pulls)
-        total = (
-            self.rewards.draw_total
-            if self.rewards.law
-            else jax.vmap(lambda *each: as_reward(self.rewards.draw_total(*each)))
-        )
-        return self._totals(total(bits, arms, self.means, pulls), jax.vmap(self.model.summarise))
+    def _pull_many(self, before: Array, counts: Array) -> Any:
+        nothing = jax.tree.map(lambda each: jnp.zeros(each.shape, each.dtype), jax.eval_shape(self.pull_each, before))
+
+        def singly(counts: Array) -> Any:
+            def add(turn: Array, totals: Any) -> Any:
+                return _added(totals, only(turn < counts, self.pull_each(before + turn)))
+
+            return lax.fori_loop(jnp.int32(0), jnp.max(counts), add, nothing)
+
+        if self.rewards.draws_one_by_one or len(jax.tree.leaves(nothing)) > 1:
+            return singly(counts)
+
+        def at_once() -> Array:
+            arms, total = jnp.arange(len(self.means), dtype=jnp.int32), self.rewards.draw_total
+            each = total if self.rewards.law else jax.vmap(lambda *one: as_reward(total(*one)))
+            sums = each(
+                keys.bits(self.key, before, counters.FIRST_BATCH + arms), arms, self.means, jnp.maximum(counts, 1)
+            )
+            return jnp.where(is_large, sums, 0)
+
+        is_large = counts > MOST_SINGLY
+        sums, summaries = singly(jnp.where(is_large, 0, counts))
+        return sums + lax.cond(jnp.any(is_large), at_once, lambda: nothing[0]), summaries
 
     def _totals(self, drawn: Array, summarise: Callable[[Array], Any]) -> Any:
         return drawn, jax.tree.map(lambda each: jnp.asarray(each, jnp.float64), summarise(drawn / self.rewards.units))
+
+
+def _added(first: Any, second: Any) -> Any:
+    return jax.tree.map(jnp.add, first, second)
 
 
 def only(mask: Array, totals: Any) -> Any:

@@ -45,7 +45,7 @@ def replay(
             if is_last:
                 with on_host():
                     trial = trial._replace(status=int(job.traced.judge(inputs, trial)))
-                    arm = inputs.question.telling_arm(trial.answer, inputs.means)
+                    arm = inputs.question.telling_arm(trial.answer, trial.true_means(inputs))
             if trial.status < CENSORED:
                 raise job.fault(number, job.limits[0], compiler, device)
         waiting, pulls = range(0), int(trial.pulls)

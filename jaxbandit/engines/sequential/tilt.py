@@ -8,10 +8,8 @@ from jax import Array, lax
 
 from jaxbandit.core.rule import Choice
 from jaxbandit.engines.sequential.landslides import CEILINGS, Table
-from jaxbandit.randomness import keys
+from jaxbandit.randomness import counters, keys
 
-# Rewards are keyed by the number of pulls so far, which is never 1.
-_COMPONENT_COUNTER = 1
 _NEVER, _LOST = np.iinfo(np.int32).max, -1
 
 
@@ -66,14 +64,14 @@ class Tilt(NamedTuple):
     @classmethod
     def start(cls, proposal: Proposal, key: Array) -> Self:
         _, phases, arms = proposal.means.shape
-        chance = keys.uniform(keys.bits(key, _COMPONENT_COUNTER))
+        chance = keys.uniform(keys.bits(key, counters.TILT))
         place = jnp.searchsorted(proposal.cumulative_shares, chance).astype(jnp.int32)
         component, winner, phase = lax.div(place, jnp.int32(arms)), lax.rem(place, jnp.int32(arms)), jnp.int32(0)
         totals = jnp.zeros((phases, arms), jnp.int32), jnp.zeros((phases, arms), jnp.float64)
         places = jnp.arange(arms, dtype=jnp.int32)
         raised = places == winner
         if proposal.rival_chances is not None:
-            raised |= keys.uniform(keys.bits(key, _COMPONENT_COUNTER, 2 + places)) < proposal.rival_chances[component]
+            raised |= keys.uniform(keys.bits(key, counters.TILT, 2 + places)) < proposal.rival_chances[component]
         means = _means(proposal, component, raised, phase)
         return cls(component, raised, phase, jnp.asarray(proposal.phase_ends[0]), means, *totals)
 
@@ -82,7 +80,7 @@ class Tilt(NamedTuple):
         if proposal.landslides is None:
             return rewards
         row = self.component - (len(proposal.means) - CEILINGS)
-        normals, uniform = (rewards - self.means) / family.noise, keys.uniform(keys.bits(key, _COMPONENT_COUNTER, 1))
+        normals, uniform = (rewards - self.means) / family.noise, keys.uniform(keys.bits(key, counters.TILT, 1))
         landslide = proposal.landslides.draw(jnp.maximum(row, 0), self.raised, normals, uniform)
         return jnp.where(row >= 0, family.noise * landslide, rewards)
 

@@ -18,6 +18,7 @@ from jaxbandit.custom.user_code import definition_place
 from jaxbandit.engines.sequential.pulling import Arms, only
 from jaxbandit.engines.sequential.tilt import Proposal, Tilt
 from jaxbandit.errors import InputError
+from jaxbandit.randomness import counters, keys
 
 # A trial's status. Only judging it tells `WRONG` from `ANSWERED`, and those below `CENSORED` are faults.
 WRONG, ANSWERED, RUNNING, CENSORED, BAD_ARM, STUCK, NOT_A_NUMBER = range(1, -6, -1)
@@ -32,7 +33,7 @@ class Inputs(NamedTuple):
     """The problem. Its arrays are run-time values, which need no compilation."""
 
     means: Any
-    """float64 [arms]."""
+    """float64 [arms]. Under a `prior`, only their number counts."""
     rewards: Rewards
     model: Model
     question: Question
@@ -43,6 +44,10 @@ class Inputs(NamedTuple):
     proposal: Proposal | None = None
     feedback_every: Any = None
     """int32, where the rule sees the rewards in batches."""
+    prior: Any = None
+    """Where each trial draws its own means, the part whose `means(key)` gives them."""
+    details: Any = None
+    """Where each trial's answer and drawn means are to be kept, an array as long as a flat answer."""
 
 
 class Limit(NamedTuple):
@@ -85,6 +90,10 @@ class Trial(NamedTuple):
     stopping_state: Any
     tilt: Tilt | None
     seen: Seen | None = None
+    drawn_means: Any = None
+
+    def true_means(self, inputs: Inputs) -> Array:
+        return inputs.means if self.drawn_means is None else self.drawn_means
 
 
 @jax.tree_util.register_dataclass
@@ -116,11 +125,14 @@ class Program:
         """The trial after one pull of each arm."""
         arms = len(inputs.means)
         tilt = None if inputs.proposal is None else Tilt.start(inputs.proposal, key)
-        sums, summaries = _arms(inputs, tilt).pull_each(key, 0)
+        drawn = inputs.prior and inputs.prior.means(keys.derive(key, counters.MEANS))
+        sums, summaries = _arms(inputs, key, tilt, drawn).pull_each(0)
+        if drawn is not None:
+            sums = jnp.where(jnp.isnan(drawn), jnp.nan, sums)
         if tilt is not None and inputs.proposal is not None:
             sums = tilt.opening(inputs.proposal, inputs.rewards.law, key, sums)
         progress = jnp.int32(arms), jnp.int32(0), jnp.int32(RUNNING), None, jnp.float64(0), jnp.float64(0)
-        trial = Trial(jnp.ones(arms, jnp.int32), sums, summaries, *progress, None, None, tilt)
+        trial = Trial(jnp.ones(arms, jnp.int32), sums, summaries, *progress, None, None, tilt, None, drawn)
         if inputs.feedback_every is not None:
             trial = trial._replace(seen=Seen(trial.counts, sums, summaries, arms % inputs.feedback_every == 0))
         view = self._view(inputs, key, limit, trial)
@@ -150,11 +162,13 @@ class Program:
             test, stopping_state = _updated(trial.seen.is_fresh, (test, stopping_state), (last, trial.stopping_state))
         if tilt is not None and inputs.proposal is not None:
             tilt = tilt.before_pulling(inputs.proposal, choice)
-        draw = _arms(inputs, tilt).pull(key, trial.pulls, choice)
+        room = limit.cap(inputs) - trial.pulls
+        arms_now = _arms(inputs, key, tilt, trial.drawn_means)
+        draw = arms_now.pull(trial.counts, choice, jnp.where(test.stop | jnp.logical_not(choice.ready), 0, room))
         pulling = choice.ready & (draw.pulls > 0)
         answer, is_answer = inputs.question.accept(jnp.asarray(test.answer), trial.answer, arms)
 
-        status = jnp.where(pulling & (draw.pulls > limit.cap(inputs) - trial.pulls), jnp.int32(CENSORED), RUNNING)
+        status = jnp.where(pulling & (draw.pulls > room), jnp.int32(CENSORED), RUNNING)
         status = jnp.where(pulling & jnp.logical_not(draw.arms_exist), BAD_ARM, status)
         status = jnp.where(trial.idle_steps > most_idle_steps(arms), STUCK, status)
         status = jnp.where(test.stop, jnp.where(is_answer, jnp.int32(ANSWERED), BAD_ARM), status)
@@ -187,11 +201,13 @@ class Program:
             stopping_state=_updated(pulling, stopping_state, trial.stopping_state),
             tilt=tilt,
             seen=seen,
+            drawn_means=trial.drawn_means,
         )
 
     def judge(self, inputs: Inputs, trial: Trial) -> Array:
         """Its final status. A rule need not notice a reward that is no number, so that is looked for here."""
-        is_right = jnp.asarray(inputs.question.is_right(trial.answer, inputs.truth))
+        truth = inputs.truth if trial.drawn_means is None else inputs.question.truth_at(trial.drawn_means)
+        is_right = jnp.asarray(inputs.question.is_right(trial.answer, truth))
         if (is_right.shape, is_right.dtype) != ((), bool):
             raise InputError(f"{definition_place(inputs.question)}: `is_right` must give one boolean")
         status = jnp.where((trial.status == ANSWERED) & ~is_right, WRONG, trial.status)
@@ -222,8 +238,9 @@ class Program:
         )
 
 
-def _arms(inputs: Inputs, tilt: Tilt | None) -> Arms:
-    return Arms(inputs.rewards, inputs.model, inputs.means if tilt is None else tilt.means)
+def _arms(inputs: Inputs, key: Array, tilt: Tilt | None, drawn: Array | None) -> Arms:
+    means = tilt.means if tilt else inputs.means if drawn is None else drawn
+    return Arms(inputs.rewards, inputs.model, means, key)
 
 
 def _stored(state: Any) -> Any:

@@ -25,7 +25,6 @@ from jaxbandit.studies import simulation
 from jaxbandit.studies.catalogue import make_experiment
 from tests.engines.kernel.fake_driver import BLOCKS_EACH, MULTIPROCESSORS, FakeDriver, card
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*can never give")
 BANDIT, RULE = jb.Bandit([0.6, 0.5, 0.4, 0.3]), jb.TrackAndStop("heuristic")
 run = partial(jb.simulate, RULE, BANDIT, [0.3, 0.1], trials=1500, max_pulls=3000)
 

@@ -35,9 +35,9 @@ class TiltedJob(SequentialJob):
     budget = property(lambda self: self.limits[0].budget)
 
     def block(self, first: int, facts: Facts) -> Block:
-        totals = np.ascontiguousarray(facts.tilt[1:].T).reshape(len(facts.pulls), 2, -1, self.arms)
+        totals = np.ascontiguousarray(facts.more[1:].T).reshape(len(facts.pulls), 2, -1, self.arms)
         samples = Samples(*np.diff(totals, axis=2, prepend=0).swapaxes(0, 1))
-        return TiltedBlock(**vars(super().block(first, facts)), components=facts.tilt[0].astype(int), samples=samples)
+        return TiltedBlock(**vars(super().block(first, facts)), components=facts.more[0].astype(int), samples=samples)
 
     @classmethod
     def of(cls, job: SequentialJob, proposal: Proposal | None, **more: Any) -> Any:

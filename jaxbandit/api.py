@@ -1,0 +1,87 @@
+"""The Python forms of `compare`, `sweep` and a report's figures."""
+
+import tempfile
+import warnings
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.bandits.random_bandits import RandomBandits
+from jaxbandit.core.algorithm import Algorithm
+from jaxbandit.custom.user_files import UserFiles
+from jaxbandit.errors import InputError
+from jaxbandit.reports.comparison import Comparison
+from jaxbandit.reports.frame import to_frame
+from jaxbandit.reports.rows import read_rows
+from jaxbandit.studies.api import CompareOptions, check_keys
+from jaxbandit.studies.catalogue import make_algorithm
+from jaxbandit.studies.comparison import Contest, labelled_apart
+from jaxbandit.studies.problem import Problem, ProblemOptions
+from jaxbandit.sweeps.plan import plan_sweep
+from jaxbandit.sweeps.sweep import run_sweep
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+_KEPT_NUMBERS = 2 * 10**7
+
+
+def compare(
+    algorithms: Mapping[str, Algorithm | str] | Sequence[Algorithm | str],
+    bandit: Bandit | RandomBandits,
+    delta: float | Sequence[float] | None = None,
+    *,
+    trials: float = 10_000,
+    **options: Unpack[CompareOptions],
+) -> Comparison:
+    """Each algorithm against the first, on the same rewards. The keys of a mapping are their labels.
+
+    >>> float(compare(["uniform", "uniform"], Bandit([0.9, 0.1]), 0.1, trials=100).summary.pulls_difference[1])
+    0.0
+    """
+    check_keys(options, CompareOptions)
+    how: dict[str, Any] = dict(options)
+    files, stated = UserFiles(), {key: how.pop(key) for key in ProblemOptions.__annotations__ if key in how}
+    if isinstance(algorithms, Mapping):
+        named = {str(label): make_algorithm(each, files=files) for label, each in algorithms.items()}
+    elif isinstance(algorithms, list | tuple):
+        named = labelled_apart([make_algorithm(each, files=files) for each in algorithms])
+    else:
+        raise InputError("compare takes a list of algorithms, or a dict from their labels to them")
+    problem, target = Problem.checked(bandit, files, **stated), how.pop("per_trial", None)
+    contest = Contest(named, problem, delta, trials, keeps_trials=bool(target), **how)
+    columns = 6 + (bandit.arms if bandit.prior else 0)
+    if target is None and contest.size * columns <= _KEPT_NUMBERS:
+        contest = Contest(named, problem, delta, trials, keeps_trials=(target := True), **how)
+    for note in contest.notes():
+        warnings.warn(note, stacklevel=2)
+    with contest.logging(target) as log:
+        return Comparison(contest.run(), problem.describe(), contest.confidence, log)
+
+
+def sweep(
+    grids: Mapping[str, Any] | str | PathLike[str],
+    store: str | PathLike[str] | None = None,
+    *,
+    scheduler: str | None = None,
+    device: str = "auto",
+) -> "pandas.DataFrame":
+    """Runs a sweep file, or a dict with its keys, and gives a row for each of its cells, as `load` does.
+
+    In a dict, algorithms, bandits and the other parts can be objects. With no store, nothing is kept.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "sweep.db") if store is None else Path(store).expanduser()
+        cells = plan_sweep(grids if isinstance(grids, Mapping) else Path(grids).expanduser(), path)
+        run_sweep(cells, path, device, scheduler, on_note=lambda note: warnings.warn(note, stacklevel=1))
+        return to_frame(read_rows(path, only={planned.cell.id for planned in cells}))
+
+
+def figures(store: str | PathLike[str]) -> Mapping[str, "Figure"]:
+    """The matplotlib figures of `report --figures`, by the names of their files."""
+    from jaxbandit.reports.figures import figures_of
+
+    return figures_of(read_rows(Path(store).expanduser()))

@@ -1,0 +1,11 @@
+"""How a sequential trial shares out the pairs of counters under its key.
+
+Arm a's n-th reward, from n = 0, has the pair (n, a). No other use has both counters that low.
+"""
+
+FIRST_BATCH = 1 << 30
+"""Second counters from here on are for the sum of a large batch, by arm. The first counter is its first n."""
+FIRST_OF_RULE = 1 << 31
+"""Second counters from here on are the rule's own. The first counter is t."""
+TILT, MEANS = (1 << 31) + 1, (1 << 31) + 2
+"""First counters: of importance sampling, and of a random bandit."""

@@ -1,0 +1,145 @@
+"""Several algorithms on the same trials, each against the first."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from jaxbandit import values
+from jaxbandit.core.algorithm import Algorithm, Criterion
+from jaxbandit.core.schedule import Schedule
+from jaxbandit.errors import InputError
+from jaxbandit.stats.paired import Difference, Pairs
+from jaxbandit.stats.tally import Block
+from jaxbandit.studies.catalogue import make_experiment
+from jaxbandit.studies.problem import Problem
+from jaxbandit.studies.result import Result
+from jaxbandit.studies.simulation import Simulation, open_log
+
+MAX_ALGORITHMS = 64
+# The first algorithm's costs are held for so many trials at a time, until the others have run them.
+_HELD_COSTS = 2**22
+
+
+@dataclass(frozen=True)
+class Compared:
+    """One algorithm at one δ or budget. Its result's `algorithm` is its label."""
+
+    result: Result
+    difference: Difference
+    pull_seconds: float | None
+    cap: int | None
+
+    def to_json(self) -> dict[str, Any]:
+        ends = self.difference.difference_interval
+        added = {**self.difference._asdict(), "difference_interval": ends and list(ends)}
+        return {**self.result.to_json(), **added, "seconds_per_pull": self.pull_seconds}
+
+
+def labelled_apart(algorithms: Sequence[Algorithm]) -> dict[str, Algorithm]:
+    """By name, with the options that are not the defaults where two share one, and a number if that is not enough."""
+    names, seen, labels = Counter(each.name for each in algorithms), Counter[str](), {}
+    for algorithm in algorithms:
+        seen[label := algorithm.name if names[algorithm.name] == 1 else algorithm.short_label] += 1
+        labels[label + (f" #{seen[label]}" if seen[label] > 1 else "")] = algorithm
+    return labels
+
+
+class Contest:
+    """All input is checked here. At one δ or budget the errors' intervals hold together, as do the differences'."""
+
+    def __init__(
+        self,
+        algorithms: Mapping[str, Algorithm],
+        problem: Problem,
+        delta: object,
+        trials: object,
+        *,
+        seed: object = 0,
+        max_pulls: object = None,
+        engine: str = "auto",
+        backend: str = "auto",
+        confidence: object = 0.99,
+        **how: Any,
+    ) -> None:
+        if not 2 <= len(algorithms) <= MAX_ALGORITHMS:
+            raise InputError(f"compare takes from 2 to {MAX_ALGORITHMS} algorithms, not {len(algorithms)}")
+        self._risk = 1 - values.as_typed(values.probability("confidence", confidence))
+        is_mixed = len({isinstance(each, Schedule) for each in algorithms.values()}) > 1
+        self.simulations = {}
+        for label, algorithm in algorithms.items():
+            # Where the two kinds meet, each takes only the options that are meant for it.
+            own: Any = {"engine": engine, "max_pulls": max_pulls, "backend": backend}
+            for key in (
+                () if not is_mixed else ("max_pulls", "backend") if isinstance(algorithm, Schedule) else ("engine",)
+            ):
+                del own[key]
+            experiment, share = make_experiment(algorithm, problem, seed=seed, **own), self._risk / len(algorithms)
+            self.simulations[label] = Simulation(
+                experiment, delta, trials, until_verdict=False, confidence=float(1 - share), **how
+            )
+        self.first = next(iter(self.simulations.values()))
+        self.on_block: Callable[[str, Criterion, Block], None] = lambda label, criterion, block: None
+        self.done: list[Compared] = []
+        """As of the last stretch of trials that every algorithm has finished."""
+
+    @property
+    def confidence(self) -> float:
+        return float(1 - self._risk)
+
+    @property
+    def size(self) -> int:
+        """The trials of all the algorithms, at all the δ or budgets."""
+        return self.first.limit * len(set(self.first.criteria)) * len(self.simulations)
+
+    def notes(self) -> list[str]:
+        return self.first.notes()
+
+    @contextmanager
+    def logging(self, target: Any) -> Iterator[Any]:
+        """As in `Simulation`."""
+        with open_log(target, list(self.simulations.values())) as log:
+            self.on_block = log.add if log else self.on_block
+            yield log
+
+    def run(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> list[Compared]:
+        criteria, limit = list(dict.fromkeys(self.first.criteria)), self.first.limit
+        pairs = {(label, each): Pairs() for label in self.simulations for each in criteria}
+        held: dict[Criterion, Any] = {}
+        size, counted = max(1, _HELD_COSTS // len(criteria)), 0
+
+        def hear(label: str, criterion: Criterion, block: Block) -> None:
+            nonlocal counted
+            places = slice(block.first % size, block.first % size + len(block))
+            if self.simulations[label] is self.first:
+                held.setdefault(criterion, np.empty(min(size, limit)))[places] = block.costs
+            pairs[label, criterion].add(block.costs - held[criterion][places])
+            counted += len(block)
+            self.on_block(label, criterion, block)
+
+        for start in range(0, limit, size):
+            for label, simulation in self.simulations.items():
+                simulation.on_block = partial(hear, label)
+                simulation.advance(min(start + size, limit), lambda *_: on_progress(counted, self.size))
+            self.done = self._compared(pairs, criteria)
+        return self.done
+
+    def _compared(self, pairs: Mapping[tuple[str, Criterion], Pairs], criteria: Sequence[Criterion]) -> list[Compared]:
+        results = {
+            label: dict(zip(each.criteria, each.results(), strict=True)) for label, each in self.simulations.items()
+        }
+        risk, first = float(self._risk / (len(results) - 1)), next(iter(results.values()))
+        return [
+            Compared(
+                replace(result := results[label][each], algorithm=label),
+                pairs[label, each].difference(result.tally, first[each].tally, risk),
+                simulation.pull_seconds(each),
+                simulation.experiment.cap(each),
+            )
+            for each in criteria
+            for label, simulation in self.simulations.items()
+        ]
