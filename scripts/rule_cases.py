@@ -23,21 +23,24 @@ STARS = [[4, 3, 3], [1, 2, 7], [3, 2, 5], [7, 2, 1]]
 class Case:
     name: str
     family: str
-    means: list[Any]
+    means: Any
     settings: dict[str, str] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+    arms: dict[str, Any] = field(default_factory=dict)
+    """More arguments of the bandit."""
 
     @property
     def label(self) -> str:
         extras = [f"{key}={value}" for key, value in (self.settings | self.options).items()]
-        return ", ".join([self.name, self.family, *extras])
+        return ", ".join([self.name, self.family, *extras, *self.arms])
 
     @property
     def delta(self) -> float | None:
         return None if "budget" in self.options else 0.5
 
     def problem(self) -> tuple[Any, jb.Bandit]:
-        bandit = jb.Bandit.from_counts(self.means) if self.family == "finite" else jb.Bandit(self.means, self.family)
+        is_finite = self.family == "finite"
+        bandit = jb.Bandit.from_counts(self.means) if is_finite else jb.Bandit(self.means, self.family, **self.arms)
         return make_algorithm(self.name, self.settings), bandit
 
     def experiment(self) -> Experiment:
@@ -49,7 +52,7 @@ class Case:
 
 def cases(every_family: bool) -> Iterator[Case]:
     """Without `every_family`, only the five rules of the slides get more than Bernoulli arms."""
-    for rule in (kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule)):
+    for rule in (kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule) and not kind.made_for):
         # The heuristic threshold errs often enough to compare.
         settings = {"threshold": "heuristic"} if hasattr(rule, "threshold") else {}
         options = {} if rule.takes_delta else {"budget": 40}
@@ -74,3 +77,15 @@ def cases(every_family: bool) -> Iterator[Case]:
         ("eb-tci", {}, {"budget": 40}),
     ):
         yield Case(name, "bernoulli", MEANS["bernoulli"], {"threshold": "heuristic", **settings}, options)
+    linear, line = {"features": [[1, 0], [0, 1], [0.7, 0.5]], "theta": [1, 0.1]}, {"structure": "lipschitz", "slope": 4}
+    for name, family, options, arms in (
+        ("track-and-stop", "bernoulli", {"above": 0.4}, {}),
+        ("frank-wolfe", "gaussian", {"all_good": True, "epsilon": 1.15}, {"sigma": [1, 0.5, 0.5, 1]}),
+        ("track-and-stop", "student", {"assume": "unknown-variance"}, {}),
+        ("eb-tci", "beta", {"structure": "unimodal", "feedback_every": 10}, {}),
+        ("track-and-stop", "gaussian", line, {}),
+        ("lingape", "gaussian", {}, linear),
+    ):
+        means = None if arms is linear else MEANS["bernoulli" if family in ("bernoulli", "beta") else "gaussian"]
+        yield Case(name, family, means, {"threshold": "heuristic"}, options, arms)
+    yield Case("zooming", "gaussian", MEANS["gaussian"], {}, {**line, "continuous": True, "epsilon": 0.8})

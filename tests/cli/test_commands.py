@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 
+import jax
 import pytest
 
 from jaxbandit.cli.main import execute
@@ -117,6 +118,7 @@ def test_an_absent_gpu_is_an_error(command, monkeypatch):
     def no_backend(backend=None):
         if backend == "gpu":
             raise RuntimeError(f"Unknown backend {backend}")
+        return jax.devices("cpu")
 
     monkeypatch.setattr("jax.local_devices", no_backend)
     command(f"run {RACING} --delta 0.1 --device gpu", status=2)

@@ -64,7 +64,7 @@ CASES = [
     (name, family)
     for name, rule in ALGORITHMS.items()
     for family in PROBLEMS
-    if issubclass(rule, ThresholdRule) and (name, family) not in ELSEWHERE
+    if issubclass(rule, ThresholdRule) and not rule.made_for and (name, family) not in ELSEWHERE
 ]
 
 
