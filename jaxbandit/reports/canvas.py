@@ -62,9 +62,9 @@ def lay_out(
         figure = Canvas(layout="constrained")
         for place, (title, draw) in enumerate(panels, 1):
             draw(axes := figure.add_subplot(lines, columns, place), style)
+            lines_of_title = title.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}").splitlines()[-3:]
             wrapped = (
-                textwrap.fill(line, 52 if columns > 1 else 80, max_lines=2, placeholder="…")
-                for line in title.splitlines()[-3:]
+                textwrap.fill(line, 52 if columns > 1 else 80, max_lines=2, placeholder="…") for line in lines_of_title
             )
             axes.set_title("\n".join(wrapped), parse_math=False)
             axes.grid(color="0.92", linewidth=0.6)

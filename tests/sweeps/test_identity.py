@@ -1,7 +1,8 @@
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.sweeps import identity
+from jaxbandit.studies.rule_experiment import RuleExperiment
+from jaxbandit.studies.schedule_experiment import ScheduleExperiment
 from tests.sweeps.harness import RULE, SCHEDULE, sweep
 
 
@@ -55,7 +56,8 @@ def test_a_means_file_counts_by_its_content(tmp_path):
 
 def test_new_random_streams_rename_every_cell(tmp_path, monkeypatch):
     before = names(tmp_path, SCHEDULE)
-    monkeypatch.setattr(identity, "STREAMS", identity.STREAMS + 1)
+    for kind in (RuleExperiment, ScheduleExperiment):
+        monkeypatch.setattr(kind, "streams", kind.streams + 1)
     assert not before & names(tmp_path, SCHEDULE)
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.sweeps import identity
+from jaxbandit.studies.rule_experiment import RuleExperiment
+from jaxbandit.studies.schedule_experiment import ScheduleExperiment
 from jaxbandit.sweeps.database import FORMAT_VERSION
 from jaxbandit.sweeps.store import read_store, write_store
 from tests.sweeps.harness import RULE, SCHEDULE, command, query, report, sweep
@@ -54,7 +55,8 @@ def test_a_stored_proof_that_was_never_checked_is_not_shown(tmp_path, change):
 
 
 def test_the_cells_of_format_1_keep_their_names(tmp_path, monkeypatch):
-    monkeypatch.setattr(identity, "STREAMS", 1)
+    for kind in (RuleExperiment, ScheduleExperiment):
+        monkeypatch.setattr(kind, "streams", 1)
     planned = command("sweep", KEPT / "sweep.toml", "--dry-run", "--json").records
     stored = query(shutil.copy(KEPT / "store.db", tmp_path), "SELECT id FROM cells ORDER BY place")
     assert [(record["cell"],) for record in planned] == stored

@@ -54,9 +54,10 @@ class Arms:
             return Draw(counts, self._pull_many(before, jnp.where(pulls <= room, counts, 0)), pulls)
         if pull.dtype == bool:
             return Draw(pull.astype(jnp.int32), only(pull, self.pull_each(before)), jnp.sum(pull, dtype=jnp.int32))
-        chosen, counts, draws = [pull] if pull.ndim == 0 else pull, jnp.zeros_like(before), []
-        for arm in chosen:
-            totals = self._pull(keys.bits(self.key, (before + counts)[arm], arm), arm, self.means[arm])
+        chosen, counts, draws = [pull] if pull.ndim == 0 else list(pull), jnp.zeros_like(before), []
+        for slot, arm in enumerate(chosen):
+            number = before[arm] + sum((earlier == arm).astype(jnp.int32) for earlier in chosen[:slot])
+            totals = self._pull(keys.bits(self.key, number, arm), arm, self.means[arm])
             counts += (arms == arm).astype(jnp.int32)
             draws.append(only(arms == arm, jax.tree.map(lambda total: total[None], totals)))
         return Draw(
