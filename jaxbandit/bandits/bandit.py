@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxbandit import values
 from jaxbandit.bandits.kinds import make_rewards
-from jaxbandit.bandits.linear import linear_means, read_features
+from jaxbandit.bandits.linear import in_order_of, linear_means, read_features
 from jaxbandit.bandits.numbers import MAX_ARMS, runs_in
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.errors import InputError
@@ -66,7 +66,7 @@ class Bandit:
             raise InputError("a bandit takes either its means, or features and a theta")
         if means is None:
             self.features, self.labels, self.origin, _ = read_features(features)
-            means = linear_means(self.features, theta)
+            means = linear_means(self.features, in_order_of(features, theta))
         elif isinstance(means, str):
             means, counts = runs_in("the means", means)
         elif isinstance(means, Arms) or hasattr(means, "iloc"):

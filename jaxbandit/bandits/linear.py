@@ -1,6 +1,7 @@
 """The features of linear arms, and the means that a θ gives them."""
 
 import os
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ def read_features(given: object) -> Arms:
         return given
     if isinstance(given, str | os.PathLike) or hasattr(given, "iloc"):
         read = features_in(given)
+        read = read._replace(labels=read.labels and list(read.labels))
     else:
         try:
             read = Arms(np.array(given, np.float64), None, "")
@@ -33,6 +35,15 @@ def read_features(given: object) -> Arms:
     if arms > MAX_ARMS or width > MAX_FEATURES:
         raise InputError(f"linear arms can be {MAX_ARMS} with {MAX_FEATURES} features, not {arms:,} with {width:,}")
     return read
+
+
+def in_order_of(features: Any, theta: Any) -> Any:
+    """A Series of θ with names goes by those of the frame's columns."""
+    if not (hasattr(features, "columns") and hasattr(theta, "iloc")) or theta.index.dtype.kind in "iu":
+        return theta
+    if len(names := [name for name in features.columns if name in theta.index]) != len(theta):
+        raise InputError("theta has names that are not those of the features' columns: rename them, or give a list")
+    return theta[names]
 
 
 def linear_means(features: Floats, theta: object) -> Floats:

@@ -30,9 +30,9 @@ _VERDICT_STYLES = {"holds": "bold green", "plausible": "bold yellow", "violated"
 _NO_BOUND = "no lower bound: that takes rewards that are just as assumed, and no cheaper right answer"
 _COMBINATIONS = {
     "--above, --top": "go with any model, and with linear arms",
-    "--all-good": "needs --epsilon, and goes with any model but unknown-variance",
+    "--all-good": "needs --epsilon, and goes with any model but exponential and unknown-variance",
     "--features-file": "needs --theta and a gaussian model, with one σ or one for each arm",
-    "--structure": "unimodal and lipschitz are for the best arm, under any model but unknown-variance",
+    "--structure": "is for the best arm, and not for unknown-variance; lipschitz is not for exponential either",
     "--continuous": "needs --structure lipschitz, --slope and --epsilon",
     "--assume": "takes any rewards that lie in the model's range",
 }

@@ -43,6 +43,8 @@ class Model(Part):
     """With `lowest`, the range of a mean."""
     thresholds: ClassVar[tuple[str, ...]] = Family.thresholds
     """As in `Family`."""
+    is_convex: ClassVar[bool] = True
+    """Whether `divergence` is convex in the mean. Pieces that move many arms at once need that."""
     flag: ClassVar[str] = "--assume"
     """The option that states it, for messages."""
 

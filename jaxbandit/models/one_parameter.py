@@ -23,6 +23,8 @@ class OneParameter(Model):
     lowest = property(lambda self: self.family.lowest)
     highest = property(lambda self: self.family.highest)
     thresholds = property(lambda self: self.family.thresholds)
+    # The second derivative has the sign of V(λ) − (λ − μ)·V′(λ), which turns negative if V has a positive square.
+    is_convex = property(lambda self: self.family.variance_coefficients[2] <= 0)
     normal_sigma = property(lambda self: self.family.noise)
 
     @property

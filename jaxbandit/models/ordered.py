@@ -69,6 +69,8 @@ class Lipschitz(_Ordered):
 
     def check_problem(self, bandit: "Bandit", question: Question) -> None:
         super().check_problem(bandit, question)
+        if not self.is_convex:
+            raise InputError(f"{self.flag} needs a convex divergence, and the {self.base.name} model has none")
         check_slope(bandit, self.slope)
 
 

@@ -19,6 +19,7 @@ class Structured(Model):
     of_each_arm = property(lambda self: self.base)
     lowest = property(lambda self: self.base.lowest)
     highest = property(lambda self: self.base.highest)
+    is_convex = property(lambda self: self.base.is_convex)
     thresholds = property(lambda self: self.base.thresholds)
 
     @property

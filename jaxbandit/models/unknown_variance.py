@@ -26,6 +26,7 @@ class UnknownVariance(Model):
     name = "unknown-variance"
     flag = "--assume unknown-variance"
     thresholds = ("student",)
+    is_convex = False
     searched: ClassVar[tuple[str, ...]] = ("near high", "near low")
 
     @property

@@ -131,8 +131,8 @@ class AllGood(SetOfArms):
     def check_problem(self, bandit: "Bandit", model: Model) -> None:
         if not 0 < self.epsilon < model.highest - model.lowest:
             raise InputError("--all-good needs an --epsilon above 0, and under the width of the means' range")
-        if len(model.valleys) > 1:
-            raise InputError(f"--all-good needs a convex divergence, and {model.name} has none: assume another model")
+        if not model.is_convex:
+            raise InputError(f"--all-good needs a convex divergence, and the {model.of_each_arm.name} model has none")
 
     def tie(self, bandit: "Bandit") -> str | None:
         return f"{arm} is exactly ε under the best" if (arm := self._on_the_line(bandit)) else None

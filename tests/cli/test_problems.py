@@ -1,6 +1,7 @@
 import shlex
 
 import numpy as np
+import pandas
 import pytest
 
 import jaxbandit as jb
@@ -34,6 +35,8 @@ def files(tmp_path, monkeypatch):
         ("uniform --means 0.7,0.5 --all-good", "needs an --epsilon"),
         ("uniform --means 0.7,0.5,0.1 --above 0.6 --top 2", "--top and --above are two questions"),
         ("uniform --means 1,0 --family gaussian --all-good --epsilon 2 --assume unknown-variance", "convex"),
+        ("uniform --means 1,0.01 --family exponential --all-good --epsilon 0.5", "convex"),
+        ("uniform --means 1,0.5 --family exponential --structure lipschitz --slope 1", "convex"),
         ("uniform --means 0.7,0.5x1e14 --above 0.6", "--above takes at most 200 arms"),
         ("lucb --means 0.7,0.5 --above 0.6", "lucb does not take --above"),
         ("ttts --means 1,0 --family gaussian --sigma 1,2", "does not take a σ for each arm"),
@@ -75,6 +78,11 @@ def files(tmp_path, monkeypatch):
 )
 def test_a_problem_that_makes_no_sense_is_refused_with_its_cause(line, cause):
     assert cause in command("run", *shlex.split(line), *["--delta", "0.1"] * ("budget" not in line)).refusal
+
+
+def test_a_series_of_theta_goes_by_its_names():
+    bandit = jb.Bandit(features=pandas.read_csv("f.csv"), theta=pandas.Series({"y": 0.1, "x": 1}))
+    assert (bandit.means.tolist(), bandit.labels) == ([1, 0.1, 0.75], ["a", "b", "c"])
 
 
 def test_list_shows_what_goes_with_what():

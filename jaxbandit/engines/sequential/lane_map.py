@@ -221,7 +221,8 @@ class _Walker:
         def body(carry: tuple[Array, list[Array]]) -> tuple[Array, list[Array]]:
             going, state = carry
             pairs = zip(self.call(params["body_jaxpr"], inputs[split:end], state), state, strict=True)
-            state = [lax.select(jnp.broadcast_to(going, new.shape), new, old) for new, old in pairs]
+            # A loop under `vmap` has a test for each element of its state's leading axes.
+            state = [lax.select(self.spread(_Value(going, True), new.shape[:-1]), new, old) for new, old in pairs]
             return test(state)[0], state
 
         start = [self.spread(value) for value in inputs[end:]]

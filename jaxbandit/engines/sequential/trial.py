@@ -148,6 +148,9 @@ class Program:
         if trial.seen is not None and limit.budget is None:
             last = Test(jnp.bool(False), test.answer, trial.evidence, trial.threshold)
             test, stopping_state = _updated(trial.seen.is_fresh, (test, stopping_state), (last, trial.stopping_state))
+        elif trial.seen is not None:
+            # A step of several pulls can end short of the budget's own look, and the answer must still use them all.
+            test = test._replace(answer=self.decide(inputs, key, limit, trial._replace(seen=None))[0].answer)
         if tilt is not None and inputs.proposal is not None:
             tilt = tilt.before_pulling(inputs.proposal, choice)
         draw = _arms(inputs, tilt).pull(key, trial.pulls, choice)

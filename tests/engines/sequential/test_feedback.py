@@ -1,9 +1,10 @@
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy import stats
 
 import jaxbandit as jb
-from tests.checks import assert_mean_pulls, assert_same_error_rate
+from tests.checks import assert_error_probability, assert_mean_pulls, assert_same_error_rate
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 
@@ -40,3 +41,12 @@ def test_a_rule_sees_rewards_and_stops_only_at_a_look(rule):
 def test_before_the_first_look_a_rule_knows_only_the_opening_pulls():
     result = jb.simulate(Leaning(), jb.Bandit([0.4, 0], "gaussian"), budget=32, feedback_every=32, trials=1)
     assert sorted(result.tally.arm_pulls) == [11, 21]
+
+
+def test_a_rule_that_ends_short_of_its_budget_still_sees_its_last_pulls():
+    class Both(jb.SamplingRule):
+        def select(self, state, view):
+            return jb.Choice(state, view.counts > 0)
+
+    result = jb.simulate(Both(), jb.Bandit([0.4, 0], "gaussian"), budget=11, feedback_every=11)
+    assert_error_probability(result, stats.norm.sf(0.4 / 0.4**0.5))

@@ -24,6 +24,9 @@ def assorted(values, arm):
         "fallbacks": jnp.sort(values).cumsum().at[arm].add(1) + jax.nn.softplus(values) + jax.nn.softmax(values),
         "branch": lax.cond(arm > 0, jnp.sin, jnp.cos, values),
         "loops": (halvings, lax.fori_loop(0, 3, lambda step, total: total + step * values, values)),
+        "mapped loops": jax.vmap(lambda pair: lax.while_loop(lambda pair: pair[0] > 0.1, lambda pair: pair / 2, pair))(
+            jnp.stack([values, values[::-1]], axis=1)[:2]
+        ),
         "rivals": including(without(values, arm).cumsum(), arm, -1.0),
         "constant": shared,
         "bits": lax.bitcast_convert_type(values, jnp.int64) + lax.bitcast_convert_type(values, jnp.int32)[:, 0],
