@@ -14,23 +14,20 @@ def progress_bar(unit: str = "trials") -> Iterator[Callable[..., None]]:
     """Gives a function to call with the count done, the most that there can be, and any better share of the time."""
     clock, printed = Clock(), time.monotonic()
 
-    def line(done: int, total: int, share: float) -> str:
-        left = clock.left(share, time.monotonic())
-        return f"{done:,} of {total:,} {unit}" + ("" if left is None else f", {timedelta(seconds=round(left))} left")
-
-    def log(done: int, total: int, share: float | None = None) -> None:
+    def report(done: int, total: int, share: float | None = None) -> None:
         nonlocal printed
-        text = line(done, total, done / max(total, 1) if share is None else share)
-        if time.monotonic() - printed >= _LOG_SECONDS:
-            print(text, file=sys.stderr, flush=True)
-            printed = time.monotonic()
+        share, now = done / max(total, 1) if share is None else share, time.monotonic()
+        left = clock.left(share, now)
+        line = f"{done:,} of {total:,} {unit}" + ("" if left is None else f", {timedelta(seconds=round(left))} left")
+        if bar:
+            bar.update(task, completed=share, total=1, description=line)
+        elif left is not None and now - printed >= _LOG_SECONDS:
+            print(line, file=sys.stderr, flush=True)
+            printed = now
 
-    def show(done: int, total: int, share: float | None = None) -> None:
-        share = done / max(total, 1) if share is None else share
-        bar.update(task, completed=share, total=1, description=line(done, total, share))
-
+    bar = None
     if not sys.stderr.isatty():
-        yield log
+        yield report
         return
 
     from rich.console import Console
@@ -39,7 +36,7 @@ def progress_bar(unit: str = "trials") -> Iterator[Callable[..., None]]:
     columns = BarColumn(), TextColumn("{task.description}")
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("starting", total=None)
-        yield show
+        yield report
 
 
 class Clock:

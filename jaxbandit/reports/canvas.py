@@ -66,7 +66,7 @@ def lay_out(
             wrapped = (
                 textwrap.fill(line, 52 if columns > 1 else 80, max_lines=2, placeholder="…") for line in lines_of_title
             )
-            axes.set_title("\n".join(wrapped), parse_math=False)
+            axes.set_title("\n".join(wrapped).replace("\N{NO-BREAK SPACE}", " "), parse_math=False)
             axes.grid(color="0.92", linewidth=0.6)
             axes.set_axisbelow(True)
         for note in notes:

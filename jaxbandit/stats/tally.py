@@ -157,9 +157,9 @@ class Tally:
             return self.mean_pulls
         places, trials = zip(*sorted(self.histogram.items()), strict=True)
         place = places[bisect_left(list(accumulate(trials)), share * self.costed_trials)]
-        low, high = (2 ** ((place + end) / BINS_PER_OCTAVE) for end in (0, 1))
+        low, middle, high = (2 ** ((place + part) / BINS_PER_OCTAVE) for part in (0, 0.5, 1))
         # A narrow bin holds only one whole number.
-        middle = float(ceil(low)) if ceil(low) + 1 >= high else sqrt(low * high)
+        middle = float(ceil(low)) if ceil(low) + 1 >= high else middle
         return float(cap) if cap and cap < high and (self.censored or cap < middle) else middle
 
     def to_json(self) -> dict[str, Any]:

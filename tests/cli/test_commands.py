@@ -32,7 +32,8 @@ def test_run_prints_one_json_object_for_each_delta(command):
     assert first.keys() >= RUN_KEYS
     assert (first["delta"], first["trials"], first["verdict"], first["guarantee"]) == (0.3, 1000, "holds", "heuristic")
     assert second["verdict"] == "inconclusive"
-    assert "can never give `holds` at δ = 1e-06: that takes at least 5,298,315" in command.errors
+    assert not command.errors
+    assert "`holds` takes at least 5,298,315 trials" in command(f"run {RACING} --delta 1e-6 --trials 10")
 
 
 def test_the_table_shows_the_cost_beside_its_bound_and_marks_censoring(command):
@@ -140,9 +141,10 @@ def test_ctrl_c_prints_the_result_so_far():
     )
     line = [sys.executable, "-c", eager, *f"run {RACING} --delta 0.3 --trials 1e12 --json".split()]
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        assert "left" in process.stderr.readline()
+        progress = process.stderr.readline()
         process.send_signal(signal.SIGINT)
         printed, _ = process.communicate(timeout=120)
+    assert "left" in progress
     result = json.loads(printed)
     assert (process.returncode, result["interval_method"]) == (130, "confidence-sequence")
     assert 0 < result["trials"] < 1e12

@@ -30,7 +30,7 @@ def test_a_dry_run_counts_what_is_stored(tmp_path):
 
 
 def test_a_sweep_prints_its_table_and_warns_of_too_few_trials(tmp_path):
-    ran = command(*sweep_arguments(tmp_path / "s.db", "trials = 100" + SCHEDULE))
+    ran = command(*sweep_arguments(tmp_path / "s.db", "max_trials = 100" + SCHEDULE))
     assert ran.status == 0 and "top-k (pulls=150)" in ran.out and "2 cells" in ran.out
     assert "1 of 2 cells have too few trials" in ran.err
 

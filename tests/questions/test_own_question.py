@@ -44,7 +44,8 @@ class AnyAbove(Above):
 @pytest.mark.parametrize(
     ("question", "means", "weights", "time"),
     [
-        (AnyAbove(), [0, 1.5, 1], [0, 1, 0], 2),
+        # Forced exploration gives an arm of weight 0 about √t of the pulls, which is 3% here.
+        (AnyAbove(), [0, 1.5, 1], [0.03, 0.94, 0.03], 2),
         # Two rivals at one gap: the control gets √2 times the pulls of each.
         (mine.BeatControl(), [0, 1, -1], np.array([2**0.5, 1, 1]) / (2 + 2**0.5), 2 * (1 + 2**0.5) ** 2),
     ],
@@ -55,8 +56,7 @@ def test_track_and_stop_tracks_the_w_star_of_any_question(question, means, weigh
     result = jb.simulate(jb.TrackAndStop("heuristic"), bandit, 1e-200, question=question, trials=64)
     assert (result.top, result.backend, result.guarantee) == (None, "kernel", "heuristic")
     assert result.bounds[0].pulls == pytest.approx(time * math.log(1e200), rel=1e-6)
-    # Forced exploration gives an arm of weight 0 about √t of the pulls, which is 4% here.
-    np.testing.assert_allclose(np.array(result.tally.arm_pulls) / result.total_pulls, weights, atol=0.08)
+    np.testing.assert_allclose(np.array(result.tally.arm_pulls) / result.total_pulls, weights, atol=0.05)
     assert 1 < result.mean_pulls / result.bounds[0].pulls < 1.12
 
 

@@ -48,7 +48,7 @@ def tilted(row, errors, rate, exact=None, delta=1e-9):
     sums = WeightSum(errors * weight, errors * weight**2)
     tally = Tally(trials, errors, pulls=80, squared_pulls=800, histogram={106: 8}, weighted=WeightedTally(sums, sums))
     row = variant(row, delta, method="importance")
-    found = {"error_standard_error": None, **findings(Judge(delta, 0.01, False, exact=exact), tally)}
+    found = {"error_standard_error": None, **findings(Judge(delta, 0.01, False, exact=exact), tally, None)}
     return replace(row, result=replace(row.result, method="importance", **found))
 
 

@@ -19,7 +19,7 @@ NAMED = RULE.replace("0.4] }", f"0.4], label = '{HOSTILE}' }}").replace('" }]', 
 def store(tmp_path_factory):
     path = tmp_path_factory.mktemp("reports") / "s.db"
     naive = SCHEDULE.replace('{ name = "top-k", pulls = 150 }', '"naive"').replace("1000", "[1000, 1e15]")
-    assert sweep(path, "trials = 2000" + NAMED + naive).status == 0
+    assert sweep(path, "trials = 2000" + NAMED + "trials = 10_000" + naive).status == 0
     path.with_suffix(".toml").unlink()
     return path
 
@@ -72,12 +72,12 @@ def test_the_page_is_self_contained_and_names_stay_text(store, tmp_path):
     assert command("report", store, "--html", tmp_path / "r.html", "--where", "delta=0.1").status == 0
     Reader().feed((tmp_path / "r.html").read_text(encoding="utf-8"))
     assert "script" not in tags and any(HOSTILE in text for text in texts)
-    assert len(links) == 6 and all(link.startswith("data:image/svg+xml;base64,") for link in links)
+    assert len(links) == 8 and all(link.startswith("data:image/svg+xml;base64,") for link in links)
 
 
 def test_figures_are_written_as_png_and_pdf(store, tmp_path):
     assert command("report", store, "--figures", tmp_path / "new", "--where", "arms=2").status == 0
-    names = ["error-delta", "pull-shares", "pulls-delta", "pulls-ratio", "stopping-times"]
+    names = ["error-delta", "pull-shares", "pulls-box", "pulls-delta", "pulls-ratio", "stopping-times"]
     for kind, start in [("png", b"\x89PNG"), ("pdf", b"%PDF")]:
         files = sorted((tmp_path / "new").glob(f"*.{kind}"))
         assert [(file.stem, file.read_bytes()[:4]) for file in files] == [(name, start) for name in names]
@@ -140,7 +140,14 @@ def test_cells_that_differ_only_in_their_cap_are_told_apart(tmp_path):
     labels = [text.get_text() for text in drawn(path, "pulls-delta").legends[0].get_texts()]
     assert [label.rpartition(", ")[2] for label in labels[:2]] == ["max_pulls 50", "max_pulls 5000"]
     assert "censored: at least this cost" in labels
-    assert records[2]["at_least"] == ["mean_pulls", "total_pulls", "pulls_p50", "pulls_p90", "pulls_p99"]
+    assert records[2]["at_least"] == [
+        "mean_pulls",
+        "total_pulls",
+        "pulls_p50",
+        "pulls_p90",
+        "pulls_p99",
+        "pulls_quartiles",
+    ]
     assert records[-1]["at_least"] == []
     capped = line(drawn(path, "stopping-times").axes[1], "at least this quantile")
     assert capped.get_xdata() == pytest.approx([50] * 3, rel=0.011)

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from dataclasses import dataclass
 from functools import partial
 
@@ -148,8 +149,10 @@ def test_elimination_runs_stay_exact_past_64_bits():
     assert result.pulls_standard_error > 0
 
 
-def test_a_run_that_could_never_hold_says_so_first():
-    with pytest.warns(UserWarning, match="at least 5,296"):
+def test_only_a_run_that_wants_a_verdict_warns_that_it_could_never_hold():
+    with pytest.warns(UserWarning, match="can never give `holds` at δ = 0.001"):
+        assert verify(RACING, BANDIT, 1e-3, max_trials=100).verdict == "inconclusive"
+    with warnings.catch_warnings(action="error"):
         assert simulate(RACING, BANDIT, 1e-3, trials=100).verdict == "inconclusive"
 
 

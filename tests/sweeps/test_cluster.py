@@ -11,7 +11,7 @@ from typing import NamedTuple
 import psutil
 import pytest
 
-from jaxbandit.studies.rule_experiment import RuleExperiment
+from jaxbandit.studies.schedule_experiment import ScheduleExperiment
 from jaxbandit.sweeps import cluster
 from tests.sweeps.harness import (
     RULE,
@@ -101,7 +101,7 @@ def test_workers_run_the_code_as_it_is_now_or_store_nothing(dask, tmp_path):
 
 
 def test_a_worker_with_other_random_streams_stores_nothing(dask, tmp_path, monkeypatch):
-    monkeypatch.setattr(RuleExperiment, "streams", RuleExperiment.streams + 1)
+    monkeypatch.setattr(ScheduleExperiment, "streams", ScheduleExperiment.streams + 1)
     ran = sweep(tmp_path / "s.db", SCHEDULE, "--scheduler", dask.address)
     assert ran.status == 1 and ran.err.count("install the same version") == 2
     assert trials_run(tmp_path / "s.db") == 0

@@ -61,7 +61,8 @@ def test_new_random_streams_rename_every_cell(tmp_path, monkeypatch):
     assert not before & names(tmp_path, SCHEDULE)
 
 
-def test_built_in_cells_keep_their_names(tmp_path):
+def test_built_in_cells_keep_their_names(tmp_path, monkeypatch):
+    monkeypatch.setattr(RuleExperiment, "streams", 2)
     assert sorted(names(tmp_path, RULE) | names(tmp_path, SCHEDULE))[::2] == [
         "0cf29367a38138df68a673061f3134bf",
         "4198d23c6e4920178a068337d22375e2",

@@ -41,9 +41,9 @@ def test_a_sweep_adds_to_a_store_of_older_streams_and_keeps_its_cells(tmp_path):
     old = report(store)
     new = sweep(store, "trials = 500" + RULE).records
     assert {(record["streams"], record["backend"]) for record in old} == {(1, "xla")}
-    assert {(record["streams"], record["backend"]) for record in new} == {(2, "kernel")}
+    assert {(record["streams"], record["backend"]) for record in new} == {(3, "kernel")}
     assert report(store) == old + new
-    assert len(command("report", store, "--where", "streams=2", "--json").records) == len(new)
+    assert len(command("report", store, "--where", "streams=3", "--json").records) == len(new)
 
 
 @pytest.mark.parametrize("change", [{"source": "ab12"}, {"algorithm": "lil-ucb"}])

@@ -9,7 +9,7 @@ from jaxbandit.engines.importance.rules.mixture import Mixture, Samples
 from jaxbandit.problem.families import Bernoulli, Gaussian
 from tests.engines.importance.budget_errors import halving_on_gaussians, uniform_on_coins, uniform_on_gaussians
 
-TRIALS = 10_000
+TRIALS = 15_000
 
 
 def weighted_errors(rule, bandit, delta=None, **options):

@@ -30,7 +30,9 @@ class InItsOwnWay(jb.SamplingRule):
 
 def test_an_arms_rewards_do_not_depend_on_when_or_how_it_is_pulled():
     ways = "in turn", "last first", "twice", "mask", "batch"
-    found = jb.compare(["uniform", *(InItsOwnWay(way=way) for way in ways)], jb.Bandit([0.1, 0], "gaussian"), budget=18, trials=300)
+    found = jb.compare(
+        ["uniform", *(InItsOwnWay(way=way) for way in ways)], jb.Bandit([0.1, 0], "gaussian"), budget=18, trials=300
+    )
     answers = found.frame.pivot(index="trial", columns="algorithm", values="answer")
     assert (answers.nunique(axis=1) == 1).all() and set(answers["uniform"]) == {0, 1}
 
