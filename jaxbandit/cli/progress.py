@@ -34,7 +34,7 @@ def progress_bar(unit: str = "trials") -> Iterator[Callable[..., None]]:
     from rich.progress import BarColumn, Progress, TextColumn
 
     columns = BarColumn(), TextColumn("{task.description}")
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    with (bar := Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)):
         task = bar.add_task("starting", total=None)
         yield report
 

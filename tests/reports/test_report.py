@@ -116,9 +116,9 @@ def test_quantiles_and_shares_match_the_trials(store, tmp_path):
     for key, longer in [("pulls_p50", 0.5), ("pulls_p90", 0.1)]:
         # A cap censors exactly the trials that are longer; the quantile is good to 1.1%.
         caps = (math.floor(record[key] / 1.011) - 1, math.ceil(record[key] * 1.011))
-        how = {"delta": 0.1, "trials": 2000}
+        how = {"delta": 0.1, "trials": 10_000}
         low, high = (jb.simulate(jb.Uniform("heuristic"), jb.Bandit([0.6, 0.4]), max_pulls=cap, **how) for cap in caps)
-        assert high.censored <= longer * 2000 <= low.censored
+        assert high.censored <= longer * 10_000 <= low.censored
 
 
 def test_a_store_with_no_trials_or_very_many_panels_still_reports(tmp_path):
