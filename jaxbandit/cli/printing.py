@@ -21,6 +21,7 @@ from jaxbandit.custom.description import labelled, option_text
 from jaxbandit.reports.text import PLAUSIBLE, set_answer
 from jaxbandit.stats.verdict import Judge
 from jaxbandit.stats.weighted import FEWEST_EFFECTIVE_TRIALS
+from jaxbandit.studies.catalogue import COMBINATIONS
 from jaxbandit.studies.experiment import Experiment
 from jaxbandit.studies.replay import Replay
 from jaxbandit.studies.result import Result
@@ -29,14 +30,6 @@ from jaxbandit.values import format_count
 
 _VERDICT_STYLES = {"holds": "bold green", "plausible": "bold yellow", "violated": "bold red"}
 _NO_BOUND = "no lower bound: that takes rewards that are just as assumed, and no cheaper right answer"
-_COMBINATIONS = {
-    "--above, --top": "go with any model, and with linear arms",
-    "--all-good": "needs --epsilon, and goes with any model but exponential and unknown-variance",
-    "--features-file": "needs --theta and a gaussian model, with one σ or one for each arm",
-    "--structure": "is for the best arm, and not for unknown-variance; lipschitz is not for exponential either",
-    "--continuous": "needs --structure lipschitz, --slope and --epsilon",
-    "--assume": "takes any rewards that lie in the model's range",
-}
 _SHOWN_ARMS = 8
 _SHOWN_RUNS = 50
 
@@ -175,7 +168,7 @@ def print_catalogue(entries: Sequence[Mapping[str, Any]]) -> None:
         console.print(_facts([("for", entry["scope"]), *takes, ("guarantee", entry["guarantee"]), *options]))
         console.print()
     console.print(Text("Questions and models", "bold"))
-    console.print(_facts(_COMBINATIONS.items()))
+    console.print(_facts(COMBINATIONS.items()))
 
 
 def print_replay(experiment: Experiment, replay: Replay) -> None:

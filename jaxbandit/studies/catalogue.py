@@ -23,6 +23,15 @@ from jaxbandit.studies.rule_experiment import RuleExperiment
 from jaxbandit.studies.schedule_experiment import ScheduleExperiment
 
 ALGORITHMS: dict[str, type[Algorithm]] = dict(sorted(Algorithm.built_in().items()))
+COMBINATIONS = {
+    "--above, --top": "go with any model, and with linear arms",
+    "--all-good": "needs --epsilon, and goes with any model but exponential and unknown-variance",
+    "--features-file": "needs --theta and a gaussian model, with one σ or one for each arm",
+    "--structure": "is for the best arm, and not for unknown-variance; lipschitz is not for exponential either",
+    "--continuous": "needs --structure lipschitz, --slope and --epsilon",
+    "--between": "is for sequential rules, with no structure",
+    "--assume": "takes any rewards that lie in the model's range",
+}
 
 
 def make_algorithm(given: object, options: Options | None = None, files: UserFiles | None = None) -> Algorithm:
@@ -100,7 +109,7 @@ def _takes(kind: Any) -> list[str]:
     takes = {
         "--top": scope.holds(Scope.TOP_ARMS),
         **dict.fromkeys((*general, "--features-file"), scope is Scope.ANY),
-        "--continuous": issubclass(kind, SequentialRule),
+        **dict.fromkeys(("--continuous", "--between"), issubclass(kind, SequentialRule)),
         "--budget": is_sampling or getattr(kind, "takes_budget", False),
         "--feedback-every": is_sampling,
     }

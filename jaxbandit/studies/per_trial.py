@@ -67,9 +67,8 @@ class TrialLog:
             return None
         table = pa.concat_tables(self._tables)
         if criterion:
-            table = table.filter(
-                compute.field("budget" if criterion.budget else "delta") == (criterion.budget or criterion.delta)
-            )
+            key = "budget" if criterion.budget else "delta"
+            table = table.filter(compute.field(key) == getattr(criterion, key))
         return table.to_pandas()
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: object) -> None:

@@ -1,13 +1,13 @@
 """Multiplies the settings of a grid out into experiments."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from jaxbandit import values
 from jaxbandit.bandits.kinds import KINDS, make_rewards
@@ -16,32 +16,14 @@ from jaxbandit.core.model import Model
 from jaxbandit.core.question import Question
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.core.schedule import Schedule
-from jaxbandit.custom import provenance
-from jaxbandit.custom.description import describe, labelled
-from jaxbandit.custom.options import make_part
-from jaxbandit.custom.part import Part
-from jaxbandit.custom.user_code import is_users
-from jaxbandit.custom.user_files import UserFiles, names_a_file
-from jaxbandit.engines.runtime.tracing import new_mark
-from jaxbandit.errors import InputError, unknown_name
-from jaxbandit.problem.families import FAMILIES, Family
+from jaxbandit.errors import InputError
 from jaxbandit.studies.catalogue import make_experiment
-from jaxbandit.studies.stating import MODELS, own_question
 from jaxbandit.sweeps.axes import MAX_CELLS
 from jaxbandit.sweeps.file import PartEntry, Settings, SweepFile
 from jaxbandit.sweeps.instances import Given, Instance
+from jaxbandit.sweeps.parts import Catalogue, Made
 
 _STATING_AXES = "epsilon", "top", "above", "feedback_every"
-
-
-class Made(NamedTuple):
-    """A part of a sweep, made once in however many grids it stands."""
-
-    itself: Any
-    reference: str
-    """Its name or `FILE.py:NAME`, as the file has it."""
-    mark: Hashable
-    options: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +56,12 @@ class Recipe:
     stated: dict[str, Any]
     """The arguments of `Problem.checked`."""
     own_parts: dict[str, Made]
-    """Those of the family, the question and the model that come from files."""
+    """Those of the family, the question, the model and the draw of the means that are a user's."""
 
     @property
     def users_parts(self) -> dict[str, Made]:
         """By the label that holds each one's version."""
-        algorithm = {} if provenance.is_stock(self.algorithm.itself) else {"source": self.algorithm}
+        algorithm = {"source": self.algorithm} if self.algorithm.is_users else {}
         return algorithm | {f"{key} source": made for key, made in self.own_parts.items()}
 
     def experiment(self) -> Any:
@@ -97,51 +79,6 @@ class Recipe:
         )
 
 
-class _Catalogue:
-    def __init__(self, folder: Path) -> None:
-        self._files, self._made = UserFiles(folder), dict[str, Made]()
-
-    def each(self, kind: type[Part], entries: list[PartEntry]) -> Iterator[tuple[Made, str]]:
-        """With its label, which shows the options that the file gives; after the user's own, only those that vary."""
-        for entry in entries:
-            for choice in product(*entry.options.values()):
-                made = self._make(kind, entry.name, options := dict(zip(entry.options, choice, strict=True)))
-                shown = {key: value for key, value in options.items() if not entry.label or len(entry.options[key]) > 1}
-                name = (
-                    getattr(made.itself, "name", entry.name) if isinstance(entry.name, str) else entry.name.short_label
-                )
-                yield made, labelled(entry.label or name, describe(shown))
-
-    def marked(self, part: Part) -> Made:
-        return self._make(type(part), part, {})
-
-    def _make(self, kind: type[Part], name: Any, options: dict[str, Any]) -> Made:
-        # An object's repr need not say all that it does.
-        given = {"": name, **options}
-        key = repr([kind, {key: id(each) if isinstance(each, Part) else each for key, each in given.items()}])
-        if key not in self._made:
-            part: Any
-            if isinstance(name, Part):
-                part = make_part(
-                    Family if isinstance(name, Family) and kind in (Rewards, Model) else kind,
-                    name,
-                    options,
-                    self._files,
-                )
-            elif kind is Question:
-                part = own_question(name, options, self._files)
-            elif kind is Algorithm or names_a_file(name):
-                part = make_part(kind, name, options, self._files)
-            elif name.lower() not in (known := KINDS if kind is Rewards else MODELS):
-                raise unknown_name("family" if kind is Rewards else "model", name, known)
-            else:
-                part = (
-                    make_part(Family if name.lower() in FAMILIES else kind, name, options) if options else name.lower()
-                )
-            self._made[key] = Made(part, getattr(name, "name", name), new_mark(), getattr(part, "options", {}))
-        return self._made[key]
-
-
 @contextmanager
 def blame(place: str) -> Iterator[None]:
     """Puts the place in the file before any complaint about the input."""
@@ -157,7 +94,7 @@ def expand(sweep: SweepFile, name: str, folder: Path = Path()) -> list[Recipe]:
     size = sum(_size(settings) for _, settings in places)
     if size > MAX_CELLS:
         raise InputError(f"{name} has {values.format_count(size)} cells, past the limit of {MAX_CELLS:,}: split it up")
-    recipes, catalogue = list[Recipe](), _Catalogue(folder)
+    recipes, catalogue = list[Recipe](), Catalogue(folder)
     for place, settings in places:
         with blame(place):
             recipes += _recipes(place, settings, catalogue)
@@ -199,14 +136,11 @@ def _own(family: str, settings: Settings) -> tuple[Sequence[Any], Sequence[Any]]
 
 def _slopes(structure: str, settings: Settings) -> Sequence[float | None]:
     """A list of structures may mix `lipschitz` with those that have no slope."""
-    return (
-        settings.slope
-        if settings.slope and (structure == "lipschitz" or "lipschitz" not in settings.structure)
-        else [None]
-    )
+    is_meant = structure == "lipschitz" or "lipschitz" not in settings.structure
+    return settings.slope if settings.slope and is_meant else [None]
 
 
-def _recipes(place: str, settings: Settings, catalogue: _Catalogue) -> Iterator[Recipe]:
+def _recipes(place: str, settings: Settings, catalogue: Catalogue) -> Iterator[Recipe]:
     needed = {
         "algorithms": settings.algorithms,
         "instance": settings.instances,
@@ -217,9 +151,8 @@ def _recipes(place: str, settings: Settings, catalogue: _Catalogue) -> Iterator[
             raise InputError(f"{key} is missing")
     if settings.budget and settings.max_trials:
         raise InputError("a budget has no verdict to wait for: give trials, not max_trials")
-    if any(isinstance(each, Given) for each in settings.instances) and (
-        settings.family or settings.sigma or settings.shape
-    ):
+    names_rewards = settings.family or settings.sigma or settings.shape
+    if names_rewards and any(isinstance(each, Given) for each in settings.instances):
         raise InputError("a bandit object has its own rewards: leave out family, sigma and shape")
     families = [entry for instance in settings.instances for entry in _families(instance, settings)]
     for option, given, entries, mend in (
@@ -234,13 +167,9 @@ def _recipes(place: str, settings: Settings, catalogue: _Catalogue) -> Iterator[
     models = [made for made, _ in catalogue.each(Model, settings.assume)] or usual
     for (bandit, family), question, model in product(_bandits(settings, catalogue), questions, models):
         parts = {"family": family, "question": question, "assume": model}
-        own = {
-            key: made for key, made in parts.items() if is_users(type(made.itself)) and isinstance(made.itself, Part)
-        }
-        if (prior := getattr(getattr(bandit.instance, "given", None), "prior", None)) and not provenance.is_stock(
-            prior
-        ):
-            own["prior"] = catalogue.marked(prior)
+        if isinstance(bandit.instance, Given) and (prior := bandit.instance.given.prior):
+            parts["prior"] = catalogue.made(type(prior), prior, {})
+        own = {key: made for key, made in parts.items() if made.is_users}
         for sigma, asked, seed, (algorithm, label) in product(
             _if_taken("sigma", model.reference or family.reference, settings.assume_sigma),
             _asked(settings),
@@ -254,14 +183,13 @@ def _recipes(place: str, settings: Settings, catalogue: _Catalogue) -> Iterator[
 def _asked(settings: Settings) -> Iterator[dict[str, Any]]:
     flags = {"all_good": settings.all_good, "continuous": settings.continuous}
     for structure in settings.structure or [""]:
-        axes = {key: getattr(settings, key) or [None] for key in _STATING_AXES} | {
-            "slope": _slopes(structure, settings)
-        }
+        axes = {key: getattr(settings, key) or [None] for key in _STATING_AXES}
+        axes["slope"] = _slopes(structure, settings)
         for chosen in product(*axes.values()):
             yield {**dict(zip(axes, chosen, strict=True)), "structure": structure, **flags}
 
 
-def _bandits(settings: Settings, catalogue: _Catalogue) -> Iterator[tuple[BanditRecipe, Made]]:
+def _bandits(settings: Settings, catalogue: Catalogue) -> Iterator[tuple[BanditRecipe, Made]]:
     scaling = any(instance.scales for instance in settings.instances)
     if scaling and not settings.arms:
         raise InputError("arms is missing: an instance with a kind or with between needs it, as in arms = [10, 1000]")

@@ -88,7 +88,7 @@ def test_a_series_of_theta_goes_by_its_names():
 def test_list_shows_what_goes_with_what():
     takes = {record["algorithm"]: record["takes"] for record in command("list", "--json").records}
     assert {"--above", "--structure", "--feedback-every"} <= set(takes["frank-wolfe"])
-    assert (takes["lucb"], takes["naive"]) == (["--top", "--continuous"], [])
+    assert (takes["lucb"], takes["naive"]) == (["--top", "--continuous", "--between"], [])
     assert "needs --structure lipschitz" in command("list").out
 
 

@@ -151,7 +151,7 @@ def test_elimination_runs_stay_exact_past_64_bits():
 
 def test_only_a_run_that_wants_a_verdict_warns_that_it_could_never_hold():
     with pytest.warns(UserWarning, match="can never give `holds` at δ = 0.001"):
-        assert verify(RACING, BANDIT, 1e-3, max_trials=100).verdict == "inconclusive"
+        assert jb.verify(RACING, BANDIT, 1e-3, max_trials=100).verdict == "inconclusive"
     with warnings.catch_warnings(action="error"):
         assert simulate(RACING, BANDIT, 1e-3, trials=100).verdict == "inconclusive"
 

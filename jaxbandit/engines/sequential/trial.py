@@ -181,15 +181,12 @@ class Program:
             running &= ~tilt.waits(trial.pulls)
         pulling &= running
         sums, summaries = jax.tree.map(jnp.add, (trial.sums, trial.summaries), only(pulling, draw.totals))
-        counts, pulls = (
-            trial.counts + jnp.where(pulling, draw.counts, 0),
-            trial.pulls + jnp.where(pulling, draw.pulls, 0),
-        )
+        counts = trial.counts + jnp.where(pulling, draw.counts, 0)
+        pulls = trial.pulls + jnp.where(pulling, draw.pulls, 0)
         if (seen := trial.seen) is not None:
             is_due = lax.div(pulls, inputs.feedback_every) > lax.div(trial.pulls, inputs.feedback_every)
-            seen = _updated(
-                is_due, Seen(counts, sums, summaries, is_due), seen._replace(is_fresh=seen.is_fresh & ~pulling)
-            )
+            unchanged = seen._replace(is_fresh=seen.is_fresh & ~pulling)
+            seen = _updated(is_due, Seen(counts, sums, summaries, is_due), unchanged)
         return Trial(
             counts=counts,
             sums=sums,
