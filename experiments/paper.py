@@ -39,8 +39,7 @@ grids = [
     {"instance": bandit, "delta": [1e-1, 1e-3, 1e-6, 1e-12, 1e-20]},
     {"instance": bandit, "budget": [500, 1000, 2000, 3000, 4000], "trials": 10_000},
 ]
-labelled = [{"name": rule, "label": label} for label, rule in rules.items()]
-jb.sweep({"algorithms": labelled, "trials": 1000, "grid": grids}, store=folder / "paper.db")
+jb.sweep({"algorithms": rules, "trials": 1000, "grid": grids}, store=folder / "paper.db")
 figures = jb.figures(folder / "paper.db")
 for name in ("total-pulls-arms", "pulls-delta", "error-budget"):
     figures[name].savefig(folder / f"paper-{name}.png")

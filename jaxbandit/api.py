@@ -46,6 +46,8 @@ def compare(
     how: dict[str, Any] = dict(options)
     files, stated = UserFiles(), {key: how.pop(key) for key in ProblemOptions.__annotations__ if key in how}
     if isinstance(algorithms, Mapping):
+        if len(set(map(str, algorithms))) < len(algorithms):
+            raise InputError("two of the algorithms' labels read the same: rename one")
         named = {str(label): make_algorithm(each, files=files) for label, each in algorithms.items()}
     elif isinstance(algorithms, list | tuple):
         named = labelled_apart([make_algorithm(each, files=files) for each in algorithms])

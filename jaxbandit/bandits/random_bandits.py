@@ -66,7 +66,7 @@ class RandomBandits:
         self.arms = values.count("the number of arms", self.examples.shape[1], least=2, most=MAX_ARMS)
         for what, count in (("arms", wanted), ("sigma", self.rewards.arms_described)):
             if count not in (None, self.arms):
-                raise InputError(f"{what} is for {count:,} arms, and each bandit has {self.arms:,}")
+                raise InputError(f"the option {what} says {count:,} arms, and each bandit has {self.arms:,}")
         if not np.isfinite(self.levels).all():
             raise InputError("each mean must be a finite number")
         self.rewards.check_means(self.levels)

@@ -38,7 +38,9 @@ def draw_boxes(axes: Axes, boxes: Sequence[Box]) -> None:
             counted = f"{result.censored:,} of {result.trials:,}"
             axes.annotate(counted, (place, cap or 0), (0, 5), textcoords="offset points", ha="center", size="small")
     axes.plot([], [], "D", color="0.25", markersize=4, label="mean; boxes: quartiles; whiskers: 5% to 95%")
-    bounds = {bound.name: bound.pulls for box in boxes for bound in box.result.bounds if bound.kind == "lower"}
+    # A schedule's bounds are for the hardest bandit of this size, and a rule can be far under them on this one.
+    bounded = [box for box in boxes if box.result.engine == "sequential"] or boxes
+    bounds = {bound.name: bound.pulls for box in bounded for bound in box.result.bounds if bound.kind == "lower"}
     for (name, pulls), dashes in zip(bounds.items(), ("--", "-.", ":"), strict=False):
         axes.axhline(pulls, color="0.25", linewidth=1, linestyle=dashes, label=f"lower bound: {name}")
     names = [shortened(box.name, 20) for box in boxes]

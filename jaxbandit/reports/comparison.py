@@ -17,7 +17,17 @@ from jaxbandit.values import format_count
 if TYPE_CHECKING:
     from jaxbandit.reports.canvas import Canvas
 
-_IN_A_PAPER = ("algorithm", "δ", "budget", "mean pulls", "quartiles", "errors", "difference", "ns a pull")
+_IN_A_PAPER = (
+    "algorithm",
+    "δ",
+    "budget",
+    "mean pulls",
+    "quartiles",
+    "errors",
+    "difference",
+    "error difference",
+    "ns a pull",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +53,7 @@ class Comparison:
         return frame
 
     def table(self, only: Sequence[str] | None = None) -> table.Table:
-        lines = [_line(row) for row in self.rows]
+        lines = [_line(row, group[0]) for group in table.grouped(self.rows, _criterion) for row in group]
         header = [key for key in lines[0] if key in (only or lines[0]) and any(line[key] for line in lines)]
         return header, [[line[key] for key in header] for line in lines]
 
@@ -107,8 +117,8 @@ def _criterion(row: Compared) -> Criterion:
     return Criterion(row.result.delta, row.result.budget)
 
 
-def _line(row: Compared) -> dict[str, str]:
-    result, (difference, ends, correlation) = row.result, row.difference
+def _line(row: Compared, first: Compared) -> dict[str, str]:
+    result, correlation = row.result, row.difference.pulls_correlation
     is_capped = [result.censored > share * result.trials for share in (0.75, 0.5, 0.25)]
     quartiles = (
         "≥ " * capped + _rounded(each) for capped, each in zip(is_capped, result.pulls_quartiles or (), strict=False)
@@ -118,15 +128,27 @@ def _line(row: Compared) -> dict[str, str]:
         "δ": f"{result.delta:g}" if result.delta else "",
         "budget": f"{result.budget:,}" if result.budget else "",
         "mean pulls": table.mean_pulls(result),
-        "quartiles": " / ".join(quartiles),
+        "quartiles": " / ".join(quartiles) if result.pulls_standard_error else "",
         "errors": f"{table.error_count(result)} in {result.trials:,}",
         "error interval": table.interval(result.error_interval),
         "verdict": result.verdict or "",
-        "difference": table.pulls_text(difference, ends and ends[1] - difference).replace("-", "−"),
+        "difference": "" if result.budget or row is first else _pulls_difference(row, first).replace("-", "−"),
+        "error difference": _error_difference(row).replace("-", "−") if result.budget and row is not first else "",
         "correlation": "" if correlation is None else f"{correlation:.2f}".replace("-", "−"),
         "ns a pull": "" if row.pull_seconds is None else _rounded(1e9 * row.pull_seconds),
         "guarantee": result.guarantee,
     }
+
+
+def _pulls_difference(row: Compared, first: Compared) -> str:
+    mean, ends, *_ = row.difference
+    capped = " (capped)" * bool(row.result.censored or first.result.censored)
+    return table.pulls_text(mean, ends and ends[1] - mean) + capped
+
+
+def _error_difference(row: Compared) -> str:
+    *_, mean, ends = row.difference
+    return f"{mean:.3g}" + (f" ± {ends[1] - mean:.2g}" if ends else "")
 
 
 def _rounded(number: float) -> str:

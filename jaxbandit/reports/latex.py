@@ -12,7 +12,7 @@ from jaxbandit.reports.variants import relabelled
 
 _IN_MATHS = {"±": r"\pm", "≥": r"\geq", "≤": r"\leq", "−": "-", "×": r"\times", "·": r"\cdot", "≈": r"\approx"}
 _IN_MATHS |= {"∞": r"\infty", "√": r"\surd", "→": r"\to", "<": "<", ">": ">", "|": "|"}
-_IN_MATHS |= {"ε": r"\varepsilon", "λ": r"\lambda", "Λ": r"\Lambda"}
+_IN_MATHS |= {"ε": r"\varepsilon", "λ": r"\lambda", "Λ": r"\Lambda", "ϵ": r"\epsilon", "ℓ": r"\ell", "⋆": r"\star"}
 _IN_MATHS |= {mark: f"_{digit}" for digit, mark in enumerate("₀₁₂₃₄₅₆₇₈₉")}
 _IN_MATHS |= {mark: "\\" + unicodedata.name(mark).split()[-1].lower() for mark in "αβγδζηθικμνξπρστυφχψω"}
 _IN_MATHS |= {mark: "\\" + unicodedata.name(mark).split()[-1].title() for mark in "ΓΔΘΞΠΣΦΨΩ"}

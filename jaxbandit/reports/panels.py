@@ -37,7 +37,7 @@ class Panel:
         points = grouped(self.rows, lambda row: (row.cell.labels["algorithm"], row.result.arms, row.cell.criterion))
         telling = [
             key
-            for key in ("method", "seed", "max_pulls", "engine", "backend", "means")
+            for key in ("method", "seed", "max_pulls", "engine", "backend")
             if any(len({str(row.cell.identity.get(key)) for row in rows}) > 1 for rows in points)
         ]
 

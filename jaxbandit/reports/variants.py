@@ -19,11 +19,11 @@ def relabelled(rows: Sequence[Row]) -> list[Row]:
 
 def told_apart(cells: Sequence[Cell]) -> list[Cell]:
     """The cells, with whatever differs under one label added to that label."""
-    return _by_proposal(_by_traits(_by_versions(cells)))
+    return _by_proposal(_by_traits(_by_bandits(_by_versions(cells))))
 
 
 def _by_versions(cells: Sequence[Cell]) -> Sequence[Cell]:
-    """A user's rewards, question, model or draw of means is named with its version, if a store holds several."""
+    """A user's rewards, question or model is named with its version, if a store holds several."""
     for key in ("family", "question", "assume"):
         names = [(part_of(key, cell), cell.labels.get(f"{key} source", "")) for cell in cells]
         versions = Counter(name for name, _ in set(names))
@@ -31,13 +31,28 @@ def _by_versions(cells: Sequence[Cell]) -> Sequence[Cell]:
             replace(cell, labels={**cell.labels, key: source}) if source and versions[name] > 1 else cell
             for cell, (name, source) in zip(cells, names, strict=True)
         ]
-    draws = Counter(name for name, _ in {(cell.labels["instance"], cell.labels.get("prior source")) for cell in cells})
-    return [
-        replace(cell, labels={**cell.labels, "instance": f"{cell.labels['instance']} [{source}]"})
-        if (source := cell.labels.get("prior source")) and draws[cell.labels["instance"]] > 1
-        else cell
-        for cell in cells
-    ]
+    return cells
+
+
+def _by_bandits(cells: Sequence[Cell]) -> Sequence[Cell]:
+    """One instance's label can stand for a bandit of each size, but not for two of one size or for two kinds."""
+
+    def kind(cell: Cell) -> str:
+        return cell.labels.get("kind", "")
+
+    def bandit(cell: Cell) -> str:
+        return cell.labels.get("prior source") or f"#{cell.identity['means']!s:.{_DIGEST_DIGITS}}"
+
+    for version, scope in ((kind, lambda cell: 0), (bandit, lambda cell: cell.premises["arms"])):
+        keys = [(cell.labels["instance"], scope(cell)) for cell in cells]
+        versions = Counter(key for key, each in set(zip(keys, map(version, cells), strict=True)) if each)
+        cells = [
+            replace(cell, labels={**cell.labels, "instance": f"{key[0]} [{version(cell)}]"})
+            if versions[key] > 1 and version(cell)
+            else cell
+            for cell, key in zip(cells, keys, strict=True)
+        ]
+    return cells
 
 
 def _by_traits(cells: Sequence[Cell]) -> list[Cell]:

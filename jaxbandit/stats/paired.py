@@ -1,8 +1,7 @@
-"""The difference between two algorithms' costs on the same trials."""
+"""The difference between two algorithms' costs, and between their errors, on the same trials."""
 
 import math
-from dataclasses import dataclass
-from fractions import Fraction
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +16,9 @@ class Difference(NamedTuple):
 
     pulls_difference: float
     difference_interval: tuple[float, float] | None
-    """Student's, which rests on the central limit theorem."""
     pulls_correlation: float | None
+    error_difference: float
+    error_difference_interval: tuple[float, float] | None
 
 
 @dataclass
@@ -37,15 +37,31 @@ class Pairs:
         self.total += float(shifted.sum())
         self.squares += float(np.square(shifted).sum())
 
+    @property
+    def variance(self) -> float:
+        """Of the mean difference."""
+        return max(self.squares - self.total**2 / self.trials, 0) / (self.trials * (self.trials - 1))
+
+    def around(self, mean: float, risk: float) -> tuple[float, float] | None:
+        """Student's interval, which rests on the central limit theorem."""
+        if self.trials < 2:
+            return None
+        reach = -float(stdtrit(self.trials - 1, risk / 2)) * math.sqrt(self.variance)
+        return mean - reach, mean + reach
+
+    def correlation(self, error: float | None, other_error: float | None) -> float | None:
+        """From the standard errors of the two means."""
+        if not (error and other_error):
+            return None
+        return min(max((error**2 + other_error**2 - self.variance) / (2 * error * other_error), -1.0), 1.0)
+
+
+@dataclass
+class PairedTally:
+    pulls: Pairs = field(default_factory=Pairs)
+    errors: Pairs = field(default_factory=Pairs)
+
     def difference(self, ours: Tally, first: Tally, risk: float) -> Difference:
-        mean, errors = (
-            float(Fraction(ours.pulls - first.pulls, self.trials)),
-            (ours.pulls_standard_error, first.pulls_standard_error),
-        )
-        if errors[0] is None or errors[1] is None:
-            return Difference(mean, None, None)
-        variance = max(self.squares - self.total**2 / self.trials, 0) / (self.trials * (self.trials - 1))
-        reach = -float(stdtrit(self.trials - 1, risk / 2)) * math.sqrt(variance)
-        product = 2 * errors[0] * errors[1]
-        correlation = min(max((errors[0] ** 2 + errors[1] ** 2 - variance) / product, -1.0), 1.0) if product else None
-        return Difference(mean, (mean - reach, mean + reach), correlation)
+        pulls, errors = (ours.pulls - first.pulls) / ours.trials, (ours.errors - first.errors) / ours.trials
+        correlation = self.pulls.correlation(ours.pulls_standard_error, first.pulls_standard_error)
+        return Difference(pulls, self.pulls.around(pulls, risk), correlation, errors, self.errors.around(errors, risk))

@@ -13,7 +13,7 @@ from jaxbandit import values
 from jaxbandit.core.algorithm import Algorithm, Criterion
 from jaxbandit.core.schedule import Schedule
 from jaxbandit.errors import InputError
-from jaxbandit.stats.paired import Difference, Pairs
+from jaxbandit.stats.paired import Difference, PairedTally
 from jaxbandit.stats.tally import Block
 from jaxbandit.studies.catalogue import make_experiment
 from jaxbandit.studies.problem import Problem
@@ -35,8 +35,9 @@ class Compared:
     cap: int | None
 
     def to_json(self) -> dict[str, Any]:
-        ends = self.difference.difference_interval
-        added = {**self.difference._asdict(), "difference_interval": ends and list(ends)}
+        added = {
+            key: list(each) if isinstance(each, tuple) else each for key, each in self.difference._asdict().items()
+        }
         return {**self.result.to_json(), **added, "seconds_per_pull": self.pull_seconds}
 
 
@@ -108,7 +109,7 @@ class Contest:
 
     def run(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> list[Compared]:
         criteria, limit = list(dict.fromkeys(self.first.criteria)), self.first.limit
-        pairs = {(label, each): Pairs() for label in self.simulations for each in criteria}
+        pairs = {(label, each): PairedTally() for label in self.simulations for each in criteria}
         held: dict[Criterion, Any] = {}
         size, counted = max(1, _HELD_COSTS // len(criteria)), 0
 
@@ -116,8 +117,9 @@ class Contest:
             nonlocal counted
             places = slice(block.first % size, block.first % size + len(block))
             if self.simulations[label] is self.first:
-                held.setdefault(criterion, np.empty(min(size, limit)))[places] = block.costs
-            pairs[label, criterion].add(block.costs - held[criterion][places])
+                held.setdefault(criterion, np.empty((2, min(size, limit))))[:, places] = block.costs, block.wrong
+            pairs[label, criterion].pulls.add(block.costs - held[criterion][0, places])
+            pairs[label, criterion].errors.add(block.wrong - held[criterion][1, places])
             counted += len(block)
             self.on_block(label, criterion, block)
 
@@ -128,7 +130,9 @@ class Contest:
             self.done = self._compared(pairs, criteria)
         return self.done
 
-    def _compared(self, pairs: Mapping[tuple[str, Criterion], Pairs], criteria: Sequence[Criterion]) -> list[Compared]:
+    def _compared(
+        self, pairs: Mapping[tuple[str, Criterion], PairedTally], criteria: Sequence[Criterion]
+    ) -> list[Compared]:
         results = {
             label: dict(zip(each.criteria, each.results(), strict=True)) for label, each in self.simulations.items()
         }

@@ -27,6 +27,7 @@ class TrialLog:
             raise InputError(f"per-trial takes a file that ends in .csv or .parquet, not {target}")
         self._pulls = np.float64 if has_huge_costs else np.int64
         self._tables, self._writer = list[pa.Table](), None
+        pa.array(np.zeros(1))  # This imports pandas, which would otherwise count as the first algorithm's time.
 
     def __enter__(self) -> Self:
         if self._path:

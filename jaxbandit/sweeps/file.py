@@ -66,7 +66,14 @@ def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list
             yield f"{prefix}{key}".removesuffix(".name"), choices
 
 
-Parts = Annotated[list[Annotated[PartEntry, BeforeValidator(_read_part)]], BeforeValidator(listed)]
+def _entries(given: Any) -> list[Any]:
+    """From Python, a dict can also go from labels to objects."""
+    if isinstance(given, dict) and "name" not in given and any(isinstance(each, Part) for each in given.values()):
+        return [{"name": each, "label": str(label)} for label, each in given.items()]
+    return listed(given)
+
+
+Parts = Annotated[list[Annotated[PartEntry, BeforeValidator(_read_part)]], BeforeValidator(_entries)]
 
 
 def _one_of(kind: str, choices: tuple[str, ...], given: Any) -> str:
@@ -132,7 +139,7 @@ class Settings(Table):
     @property
     def instances(self) -> list[Instance]:
         if self.between is None and self.min_gap is not None:
-            raise InputError("min_gap goes with between")
+            raise InputError("min_gap must stand beside between, in the same table")
         return self.instance if self.between is None else [Between(between=self.between, min_gap=self.min_gap)]
 
     def under(self, inner: "Settings") -> Self:

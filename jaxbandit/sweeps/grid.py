@@ -33,8 +33,11 @@ class BanditRecipe:
     rewards: Rewards
 
     @property
-    def label(self) -> str:
-        return self.instance.label or self.instance.describe(_bandit(self))
+    def labels(self) -> dict[str, str]:
+        description = self.instance.describe(_bandit(self))
+        return {"instance": self.instance.label or description} | (
+            {"kind": description} if self.instance.scales else {}
+        )
 
 
 @lru_cache(maxsize=1)

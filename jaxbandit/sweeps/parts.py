@@ -49,10 +49,7 @@ class Catalogue:
                 yield made, labelled(entry.label or name, describe(shown))
 
     def made(self, kind: type[Part], given: Any, options: dict[str, Any]) -> Made:
-        # An object's repr need not say all that it does.
-        key = repr(
-            [kind, *options, *(id(each) if isinstance(each, Part) else each for each in (given, *options.values()))]
-        )
+        key = repr([kind, *options, *map(_sameness, (given, *options.values()))])
         if key not in self._made:
             part = self._part(kind, given, options)
             self._made[key] = Made(part, getattr(given, "name", given), new_mark(), getattr(part, "options", {}))
@@ -69,3 +66,10 @@ class Catalogue:
         if (name := str(given).lower()) not in (known := KINDS if kind is Rewards else MODELS):
             raise unknown_name("family" if kind is Rewards else "model", given, known)
         return make_part(Family if name in FAMILIES else kind, name, options) if options else name
+
+
+def _sameness(given: Any) -> Any:
+    """Equal for objects of one class with the same contents. A repr need not say all that an object does."""
+    if isinstance(given, Part):
+        return id(type(given)), {name: _sameness(each) for name, each in vars(given).items()}
+    return given if isinstance(given, str | int | float | None) else ["object", id(given)]

@@ -115,7 +115,7 @@ def _cells_of(recipe: Recipe, by_request: dict[str, Cell], release: str) -> Iter
     goal = Goal(settings.max_trials or settings.trials or DEFAULT_TRIALS, settings.max_trials is not None, 0.0)
     labels = {
         "algorithm": recipe.algorithm_label,
-        "instance": recipe.bandit.label,
+        **recipe.bandit.labels,
         **{key: made.reference for key, made in recipe.own_parts.items()},
     }
     for criterion in criteria:

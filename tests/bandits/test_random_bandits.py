@@ -86,7 +86,7 @@ def rarely_too_high(key):
         ("uniform", {"arms": 2, "between": (0.8, 0.2)}, "a low end and a higher one"),
         ("uniform", {"arms": 2, "between": (0, 2)}, "the range of bernoulli arms"),
         ("uniform", {"arms": 2, "between": (0.1, 0.4), "min_gap": 0.3}, "under the width"),
-        ("uniform", {"arms": 3, "means": [[0.1, 0.2]]}, "arms is for 3 arms"),
+        ("uniform", {"arms": 3, "means": [[0.1, 0.2]]}, "arms says 3 arms"),
         ("uniform", {"means": [0.1, 0.2]}, "a row for each bandit"),
         ("uniform", {"means": [[0.1, 0.2], [0.5, 0.5]]}, "0.5,0.5 have a tie"),
         ("uniform", {"draw": lambda key: np.random.default_rng().random(2)}, "from the key"),

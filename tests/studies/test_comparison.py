@@ -47,6 +47,14 @@ def test_paired_intervals_cover_at_their_rate():
     assert stats.binomtest(covered, len(runs), 0.8).pvalue > FOUR_SIGMA
 
 
+def test_on_a_budget_the_errors_are_paired():
+    found = jb.compare(PAIR, EASY, budget=12, trials=2000)
+    wrong = found.frame.pivot(index="trial", columns="algorithm", values="wrong").astype(float)
+    paired = stats.ttest_rel(wrong["uniform"], wrong["eb-tci"]).confidence_interval(0.99)
+    assert found.summary.error_difference_interval[1] == pytest.approx(list(paired))
+    assert "errors & error difference" in found.to_latex()
+
+
 def test_shared_trials_split_their_time():
     loose, tight = jb.simulate(PAIR[0], EASY, [0.3, 0.01], trials=1000)
     assert loose.seconds / tight.seconds == pytest.approx(loose.total_pulls / tight.total_pulls)
@@ -66,6 +74,7 @@ def test_censored_trials_are_shown_everywhere(tmp_path):
     files = "--per-trial", tmp_path / "t.csv", "--plot", tmp_path / "box.svg"
     shown, [_, uniform] = command(*capped, *files).out, command(*capped, "--json").records
     assert f"{uniform['censored']} censored" in shown and "≥ 100" in shown and "at least" in shown
+    assert "(capped)" in shown
     assert f"{uniform['censored']} censored" in command(*capped, "--latex").out
     assert f"{uniform['censored']} of 200" in (tmp_path / "box.svg").read_text()
     rows = pandas.read_csv(tmp_path / "t.csv").query("algorithm == 'uniform' and censored")

@@ -51,6 +51,25 @@ def test_random_bandits_have_the_same_cells_from_a_file_and_from_python(tmp_path
     assert figure.axes[0].lines[0].get_ydata().tolist() == cells.error_rate[:2].tolist()
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"instance": {"means": [0.9, 0.1], "label": "x"}}, {"instance": {"means": [0.9, 0.2], "label": "x"}}),
+        (
+            {"instance": {"between": [0, 1], "min_gap": 0.5, "label": "x"}, "arms": 2},
+            {"instance": {"between": [0, 1], "min_gap": 0.6, "label": "x"}, "arms": 3},
+        ),
+    ],
+    ids=["means", "kinds"],
+)
+def test_two_bandits_under_one_label_share_no_panel_or_line(tmp_path, first, second):
+    for label, grid in (("a", first), ("b", second)):
+        jb.sweep({"algorithms": {label: jb.Uniform()}, "delta": 0.1, "trials": 10, "grid": grid}, tmp_path / "s.db")
+    figures = jb.figures(tmp_path / "s.db")
+    assert "total-pulls-arms" not in figures
+    assert [axes.get_title()[:3] for axes in figures["pulls-box"].axes] == ["x ["] * 2
+
+
 def test_a_report_has_boxes_total_pulls_and_latex(tmp_path):
     grid = {"algorithms": {"name": jb.Uniform("heuristic"), "label": "U&_"}, "arms": range(2, 4), "delta": 0.3}
     cells = jb.sweep({"grid": grid, "instance": {"kind": "ladder", "best": 0.9, "worst": 0.1}}, tmp_path / "s.db")
