@@ -32,6 +32,8 @@ from .core.stopping import Stopping as Stopping, Threshold as Threshold
 from .core.view import View as View
 from .custom.part import option as option
 from .errors import InputError as InputError
+from .regions.api import calibrate as calibrate, certify as certify
+from .regions.certificate import Calibration as Calibration, Certificate as Certificate
 from .reports.comparison import Comparison as Comparison
 from .reports.frame import load as load
 from .sampling.base import SamplingRule as SamplingRule, evidence_against as evidence_against

@@ -102,3 +102,13 @@ def digest(record: object) -> str:
 def format_count(value: int) -> str:
     """A count for people: in full while its digits can be taken in, otherwise to four figures."""
     return f"{value:,}" if value < 10**15 else f"{Decimal(value):.4g}".replace(".000e", "e").replace("e+", "e")
+
+
+def format_roughly(count: float) -> str:
+    """To two digits.
+
+    >>> format_roughly(1.26e11), format_roughly(1e11), format_roughly(1493)
+    ('1.3e11', '1e11', '1,500')
+    """
+    short = float(f"{count:.2g}")
+    return f"{short:,.0f}" if short < 1e6 else f"{Decimal(short):.1e}".replace(".0e", "e").replace("e+", "e")

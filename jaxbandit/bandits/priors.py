@@ -25,6 +25,11 @@ class Prior(Part):
     @abstractmethod
     def label(self) -> str: ...
 
+    @property
+    def tile(self) -> tuple[Array, Array] | None:
+        """The lowest and the highest means of a box of bandits, if an answer is to be judged on all of those too."""
+        return None
+
 
 @dataclass(frozen=True)
 class Between(Prior):
@@ -68,6 +73,24 @@ class Rows(Prior):
 
     def means(self, key: Array) -> Array:
         return self.table[(keys.uniform(key) * len(self.table)).astype(jnp.int32)]
+
+
+@dataclass(frozen=True)
+class InTile(Prior):
+    """The centre of a box of bandits."""
+
+    name = "tile"
+    label = "the centre of a tile"
+
+    row: Any
+    """float64 [3, arms]: the centre, the lowest means and the highest."""
+
+    @property
+    def tile(self) -> tuple[Array, Array]:
+        return self.row[1], self.row[2]
+
+    def means(self, key: Array) -> Array:
+        return self.row[0]
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from jaxbandit.core.algorithm import Algorithm
     from jaxbandit.reports.comparison import Comparison
 
-_FORMATS = (".png", ".pdf", ".svg")
-
 
 @takes("stated", read_problem)
 def compare(
@@ -40,13 +38,12 @@ def compare(
     from jaxbandit.cli.printing import print_reading
     from jaxbandit.cli.progress import progress_bar
     from jaxbandit.reports.comparison import Comparison, check_plottable
-    from jaxbandit.reports.files import write_file
+    from jaxbandit.reports.files import figure_format, write_file
     from jaxbandit.studies.comparison import Contest, labelled_apart
 
     if json and latex:
         raise InputError("--json and --latex both print to standard output: choose one")
-    if plot and plot.suffix.lower() not in _FORMATS:
-        raise InputError(f"--plot takes a file that ends in {', '.join(_FORMATS)}, not {plot}")
+    kind = figure_format(plot) if plot else ""
     how: dict[str, Any] = {"seed": seed, "max_pulls": max_pulls, "engine": engine, "backend": backend}
     how |= {"budget": o.split(budget), "confidence": confidence, "device": device, "batch_size": batch_size}
     named, problem = labelled_apart(_with_their_options(algorithms, stated)), stated.problem
@@ -66,7 +63,7 @@ def compare(
         if contest.done:
             _print(found := Comparison(contest.done, problem.describe(), contest.confidence), json, latex)
     if plot:
-        write_file(plot, found.plot().content(plot.suffix.lower()[1:]))
+        write_file(plot, found.plot().content(kind))
         tell(f"wrote {plot}")
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from jaxbandit.cli import compare, describe, exact, search, sweeps, trials
+from jaxbandit.cli import compare, describe, exact, regions, search, sweeps, trials
 from jaxbandit.cli.options import Exit
 from jaxbandit.cli.streams import OutputLost, guarded_streams, say, tell
 from jaxbandit.engines.runtime import cache
@@ -30,6 +30,8 @@ app.command()(sweeps.sweep)
 app.command()(sweeps.report)
 app.command()(sweeps.merge)
 app.command()(search.search)
+app.command()(regions.certify)
+app.command()(regions.calibrate)
 app.command()(describe.plan)
 app.command()(describe.weights)
 app.command("list")(describe.list_algorithms)

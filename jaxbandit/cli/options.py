@@ -45,10 +45,12 @@ Outcomes = Annotated[
 CountsFile = Annotated[
     str | None, Option("--counts-file", metavar="FILE", help="Arms on [0, 1], from counts such as star ratings.")
 ]
-Arms = Annotated[str | None, Option("--arms", metavar="K", help="With --between: how many arms each trial draws.")]
+Arms = Annotated[str | None, Option("--arms", metavar="K", help="With --between: the number of arms.")]
 Between = Annotated[
     str | None,
-    Option("--between", metavar="LOW,HIGH", help="Each trial draws its own means, uniformly from this range."),
+    Option(
+        "--between", metavar="LOW,HIGH", help="The range of the means: each trial draws its own, or certify covers all."
+    ),
 ]
 MinGap = Annotated[
     str | None, Option("--min-gap", metavar="G", help="With --between: the best mean leads by this much.")

@@ -78,10 +78,20 @@ def print_results(experiment: Experiment, results: Sequence[Result]) -> None:
         console.print(_facts(rows))
 
 
+def print_facts(title: str, rows: Iterable[tuple[str, str | Text]]) -> None:
+    console = _console()
+    console.print(as_shown(title), end="\n\n")
+    console.print(_facts(rows))
+
+
+def styled_verdict(verdict: str, why: str) -> Text:
+    return Text.assemble((verdict, _VERDICT_STYLES.get(verdict, "bold")), why)
+
+
 def _verdict_rows(result: Result) -> list[tuple[str, str | Text]]:
     if result.verdict is None:
         return [("budget", f"{result.budget:,} pulls")]
-    verdict = Text.assemble((result.verdict, _VERDICT_STYLES.get(result.verdict, "bold")), _why(result))
+    verdict = styled_verdict(result.verdict, _why(result))
     return [("δ", f"{result.delta:g}"), ("verdict", verdict), *_answer_rows(result.answer_size, result.top or 1)]
 
 

@@ -21,11 +21,14 @@ class Stated(NamedTuple):
     files: "UserFiles"
 
 
-def takes(name: str, reader: Callable[..., Any], without: tuple[str, ...] = ()) -> Callable[..., Any]:
+def takes(
+    name: str, reader: Callable[..., Any], without: tuple[str, ...] = (), required: tuple[str, ...] = ()
+) -> Callable[..., Any]:
     """Gives a command the options of `reader` in place of its parameter `name`, which gets what `reader` returns."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         shared = [each for each in inspect.signature(reader).parameters.values() if each.name not in without]
+        shared = [each.replace(default=each.empty) if each.name in required else each for each in shared]
         own = [each for each in inspect.signature(command).parameters.values() if each.name != name]
         parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in shared + own]
 

@@ -12,16 +12,28 @@ _LOG_SECONDS = 30.0
 @contextmanager
 def progress_bar(unit: str = "trials") -> Iterator[Callable[..., None]]:
     """Gives a function to call with the count done, the most that there can be, and any better share of the time."""
+    with progress_line() as show:
+
+        def report(done: int, total: int, share: float | None = None) -> None:
+            share = done / max(total, 1) if share is None else share
+            show(f"{done:,} of {total:,} {unit}", share, share)
+
+        yield report
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str, float, float | None], None]]:
+    """Gives a function to call with a line, the share of the bar to fill, and the share of the time if it is known."""
     clock, printed = Clock(), time.monotonic()
 
-    def report(done: int, total: int, share: float | None = None) -> None:
+    def report(line: str, filled: float, share: float | None) -> None:
         nonlocal printed
-        share, now = done / max(total, 1) if share is None else share, time.monotonic()
-        left = clock.left(share, now)
-        line = f"{done:,} of {total:,} {unit}" + ("" if left is None else f", {timedelta(seconds=round(left))} left")
+        now = time.monotonic()
+        left = None if share is None else clock.left(share, now)
+        line += "" if left is None else f", {timedelta(seconds=round(left))} left"
         if bar:
-            bar.update(task, completed=share, total=1, description=line)
-        elif left is not None and now - printed >= _LOG_SECONDS:
+            bar.update(task, completed=filled, total=1, description=line)
+        elif (left is not None or share is None) and now - printed >= _LOG_SECONDS:
             print(line, file=sys.stderr, flush=True)
             printed = now
 

@@ -21,7 +21,9 @@ def search(
     starts: Annotated[str, Option("--starts", metavar="N", help="Random bandits to climb from.")] = "32",
     steps: Annotated[str, Option("--steps", metavar="N", help="The most steps of the climb.")] = "60",
     climb_pulls: Annotated[str, Option("--climb-pulls", metavar="N", help="The cap on the climb's trials.")] = "1e5",
-    seconds: Annotated[str, Option("--seconds", metavar="N", help="For the climb, and again to verify.")] = "240",
+    seconds: Annotated[
+        str, Option("--seconds", metavar="N", help="The work for the climb, and again to verify: 2e8/arms pulls each.")
+    ] = "240",
     max_trials: o.MaxTrials = "1e6",
     max_pulls: o.MaxPulls = None,
     seed: o.Seed = "0",

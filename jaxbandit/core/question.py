@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxbandit.core.algorithm import Union
@@ -38,6 +39,8 @@ class Question(Part):
     """What to do about a tie."""
     by_rank: ClassVar[bool] = False
     """Whether `highest` says all of it, so that an engine can judge an answer by the arms' ranks."""
+    ignores_shift: ClassVar[bool] = False
+    """Whether the same answers are right once a number is added to every mean."""
 
     @abstractmethod
     def answer(self, means: Array) -> Array:
@@ -50,6 +53,23 @@ class Question(Part):
     def is_right(self, answer: Array, means: Array) -> Array:
         """Override it if a bandit can have several right answers."""
         return jnp.all(answer == self.answer(means))
+
+    def could_be_wrong(self, answer: Array, low: Array, high: Array) -> Array:
+        """Write it for `certify`. It must be true if `answer` is wrong at any means from `low` to `high` [arms]."""
+        raise InputError(
+            f"{definition_place(self)}: {self.name} cannot say where in a tile an answer is wrong: "
+            "give it a method could_be_wrong(answer, low, high)"
+        )
+
+    def is_wrong_at_an_extreme(self, answer: Array, low: Array, high: Array) -> Array:
+        """`could_be_wrong`, where it is enough to try each arm at one end with all the others at the opposite one."""
+        alone = np.eye(len(low), dtype=bool)
+        corners = jnp.where(np.concatenate([alone, ~alone]), low, high)
+        return ~jnp.all(jax.vmap(lambda means: self.is_right(answer, self.truth_at(means)))(corners))
+
+    def tie_between(self, low: float, high: float, min_gap: float) -> str | None:
+        """The cause and the cure, if means in this range, with the best ahead by `min_gap`, are known to have a tie."""
+        return None
 
     @property
     def highest(self) -> Highest:

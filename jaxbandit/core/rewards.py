@@ -12,7 +12,7 @@ from jax import Array, lax
 from jaxbandit.custom.part import Part
 from jaxbandit.errors import InputError
 from jaxbandit.problem.families import Family
-from jaxbandit.problem.families.family import Floats
+from jaxbandit.problem.families.family import Floats, Geometry
 from jaxbandit.randomness import keys
 from jaxbandit.randomness.round_sums import RoundSums
 
@@ -70,6 +70,10 @@ class Rewards(Part):
     def arms_described(self) -> int | None:
         """How many arms it has a parameter for, if each has its own."""
         return None
+
+    def geometry_of(self, arm: int) -> Geometry | None:
+        """Of the family that this arm is known to follow."""
+        return self.law.geometry if self.law else None
 
     def true_variances(self, bandit: "Bandit") -> Floats:
         """[arms]."""

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 class SetOfArms(Question):
     """The answer is a mask."""
 
+    could_be_wrong = Question.is_wrong_at_an_extreme
+
     epsilon: Any
     """A NumPy float, which as a leaf needs no compilation."""
 
@@ -98,6 +100,9 @@ class Above(SetOfArms):
     def tie(self, bandit: "Bandit") -> str | None:
         return f"{arm} lies on the level" if not self.epsilon and (arm := self._on_the_line(bandit)) else None
 
+    def tie_between(self, low: float, high: float, min_gap: float) -> str | None:
+        return "a mean can lie on the level: give --epsilon" if not self.epsilon and low <= self.level <= high else None
+
     def is_vacuous(self, bandit: "Bandit") -> bool:
         return not self.truth(bandit).any()
 
@@ -120,6 +125,7 @@ class AllGood(SetOfArms):
     name = "all-good"
     flag = "--all-good"
     untie = "change --epsilon"
+    ignores_shift = True
 
     def answer(self, means: Array) -> Array:
         return means >= jnp.max(means) - self.epsilon
@@ -152,6 +158,10 @@ class AllGood(SetOfArms):
 
     def tie(self, bandit: "Bandit") -> str | None:
         return f"{arm} is exactly ε under the best" if (arm := self._on_the_line(bandit)) else None
+
+    def tie_between(self, low: float, high: float, min_gap: float) -> str | None:
+        is_tied = min_gap <= self.epsilon <= high - low
+        return "a mean can be exactly ε under the best: give a --min-gap above ε" if is_tied else None
 
     def caveat(self, bandit: "Bandit", model: Model) -> str | None:
         return ""

@@ -24,6 +24,8 @@ class TopArms(Question):
     flag: ClassVar[str] = "--top"
     untie = "give a slack with --epsilon"
     by_rank: ClassVar[bool] = True
+    ignores_shift: ClassVar[bool] = True
+    could_be_wrong = Question.is_wrong_at_an_extreme
 
     top: int = 2
     epsilon: Any = None
@@ -39,6 +41,11 @@ class TopArms(Question):
     def tie(self, bandit: "Bandit") -> str | None:
         is_tied = self.epsilon is None and bandit.good_arms(0.0, self.top) != self.top
         return f"the mean {bandit.ranked_mean(self.top)} is tied for place {self.top}" if is_tied else None
+
+    def tie_between(self, low: float, high: float, min_gap: float) -> str | None:
+        if self.epsilon is not None or (self.top == 1 and min_gap):
+            return None
+        return f"means can be tied for place {self.top}: give --epsilon" + " or --min-gap" * (self.top == 1)
 
     def is_vacuous(self, bandit: "Bandit") -> bool:
         return bandit.good_arms(self.stated_epsilon, self.top) == bandit.arms

@@ -100,6 +100,8 @@ def _add_legend(figure: Figure, width: float) -> float:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     labels = sorted(entries, key=lambda label: not label.startswith(_SERIES))[: 2 * MAX_SERIES]
+    if not labels:
+        return 0
     texts = [shortened(label.removeprefix(_SERIES), 80) for label in labels]
     columns = max(1, min(len(texts), int(width / (0.7 + 0.062 * max(map(len, texts))))))
     handles = [entries[label] for label in labels]

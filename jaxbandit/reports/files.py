@@ -8,6 +8,14 @@ from pathlib import Path
 
 from jaxbandit.errors import InputError
 
+_FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+
+
+def figure_format(path: Path) -> str:
+    if path.suffix.lower() not in _FIGURE_SUFFIXES:
+        raise InputError(f"--plot takes a file that ends in {', '.join(_FIGURE_SUFFIXES)}, not {path}")
+    return path.suffix.lower()[1:]
+
 
 def write_file(path: Path, content: bytes) -> None:
     """A link is followed. A device, a pipe or a file that the shell opened is written to, and never replaced."""

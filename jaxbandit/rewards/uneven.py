@@ -7,7 +7,7 @@ from jax import Array
 
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.problem.families import Gaussian
-from jaxbandit.problem.families.family import Floats
+from jaxbandit.problem.families.family import Floats, Geometry
 from jaxbandit.randomness.continuous import normal
 
 
@@ -31,6 +31,9 @@ class UnevenNormal(Rewards):
 
     def check_means(self, means: Floats) -> None:
         Gaussian(float(self.sigma.min())).check_means(means)
+
+    def geometry_of(self, arm: int) -> Geometry:
+        return Gaussian(float(self.sigma[arm])).geometry
 
     def true_variances(self, bandit: Any) -> Floats:
         return np.square(self.sigma)

@@ -186,10 +186,10 @@ class Problem:
         with self._computing():
             return replace(solve_bandit(self.bandit, self.model, self.question, solve_quickly), caveat=self._caveat)
 
-    def describe(self) -> str:
+    def describe(self, means: str | None = None) -> str:
         bandit, top, every = self.bandit, self.top or 1, self.feedback_every
         arms = f"{values.format_count(bandit.arms)} {bandit.rewards.label} arms"
-        facts = [f"{arms}{',' if bandit.prior else ''} {bandit.describe()}"]
+        facts = [f"{arms}{',' if bandit.prior else ''} {means or bandit.describe()}"]
         facts += [f"ε = {self.epsilon:g}"] * bool(self.epsilon) + [f"top {top}"] * (top > 1)
         facts += [f"{key} {part.label}" for key, part in self.departures.items()]
         return ", ".join(facts + ([f"feedback every {every:,} pulls"] if every else []))

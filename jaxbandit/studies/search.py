@@ -1,8 +1,6 @@
 """Looks for the means on which a sequential rule errs most, then verifies the best candidate on fresh trials."""
 
-import contextlib
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -32,6 +30,8 @@ _TRIALS_PER_STEP = 8192
 _GAP_RATE, _PLACE_RATE = 0.2, 0.02
 _LAST_STARTS = 2
 _MEMORY = 0.7
+# Pulls × arms: about what Track-and-Stop does on two cores. Work is counted and never timed, so that a search repeats.
+_WORK_PER_SECOND = 2 * 10**8
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class _Space:
         return np.concatenate([places, scales + random.uniform(-0.7, 0.7, (starts, arms - 1))], axis=1)
 
     def means(self, points: Floats) -> Floats:
-        *_, to_even, from_even = self.family.geometry
+        to_even, from_even = self.family.geometry.to_even, self.family.geometry.from_even
         best = from_even(points[:, :1])
         return np.concatenate([best, from_even(to_even(best - self.epsilon) - np.exp(points[:, 1:]))], axis=1)
 
@@ -82,10 +82,6 @@ class _Space:
         unit = self.family.noise or 1
         highest = 0.99 if self.family.highest == 1 else self.epsilon + 20 * unit
         return self.family.geometry.to_even(np.array([self.epsilon + 0.05 * unit, highest]))
-
-
-class _OutOfTime(Exception):
-    pass
 
 
 class Search:
@@ -109,7 +105,7 @@ class Search:
         device: str = "auto",
         backend: str = "auto",
     ) -> None:
-        """`seconds` limits the climb, and then the verification. `climb_pulls` caps the climb's trials."""
+        """`seconds` limits the pulls of the climb, and then of the verification. `climb_pulls` caps each trial."""
         self._space = _Space(make_family(family).with_sigma(sigma), check_epsilon(epsilon))
         Problem.checked(Bandit(self._space.family.limits, self._space.family)).require_law("search")
         if self._space.family.highest == 1 and self._space.epsilon > 0.9:
@@ -129,10 +125,11 @@ class Search:
         self._delta = values.probability("delta", delta)
         self._capped = replace(self._experiment, max_pulls=climb_pulls)
         self._steps, self._taken = values.count("steps", steps, most=100_000), 0
-        self._seconds = values.count("seconds", seconds, most=10**7)
+        self._most_pulls = values.count("seconds", seconds, most=10**7) * _WORK_PER_SECOND / size
         self._workers, self._rates = find_workers(device), np.zeros(len(self._points))
+        how: dict[str, Any] = {"confidence": confidence, "device": device, "most_pulls": self._most_pulls}
         self._verification = lambda experiment: Simulation(
-            experiment, self._delta, max_trials, until_verdict=True, confidence=confidence, device=device
+            experiment, self._delta, max_trials, until_verdict=True, **how
         )
         self._verification(self._experiment)  # Checks its options before the climb.
         self._simulation: Simulation | None = None
@@ -142,11 +139,11 @@ class Search:
         even intervals, and leaves its trials to the rest."""
         import optax
 
-        job, compiler, began = self._capped.plain_job([Criterion(self._delta)]), Compiler(), time.monotonic()
+        job, compiler, pulls = self._capped.plain_job([Criterion(self._delta)]), Compiler(), 0
         starts, arms = self._points.shape
         step_sizes = np.array([_PLACE_RATE] + [_GAP_RATE] * (arms - 1))
         optimiser, state, alive = optax.scale_by_adam(b1=0.5), None, np.ones(starts, bool)
-        while (progress := max(self._taken / self._steps, (time.monotonic() - began) / self._seconds)) < 1:
+        while (progress := max(self._taken / self._steps, pulls / self._most_pulls)) < 1:
             wanted = max(_LAST_STARTS, starts >> int(progress * math.log2(2 * starts / _LAST_STARTS)))
             alive[np.argsort(-self._rates, kind="stable")[wanted:]] = False
             first = FIRST_SPARE_TRIAL + self._taken * _TRIALS_PER_STEP
@@ -162,20 +159,12 @@ class Search:
                 direction, state = optimiser.update(gradient, state or optimiser.init(gradient))
             self._points = self._space.clip(self._points + (1 - 0.8 * progress) * step_sizes * np.asarray(direction))
             self._rates = np.where(alive, _MEMORY * self._rates + (1 - _MEMORY) * rates, -1)
-            self._taken += 1
+            self._taken, pulls = self._taken + 1, pulls + int(block.pulls.sum(dtype=np.int64))
             on_progress(self._taken, self._steps)
 
     def verify(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> None:
-        deadline = time.monotonic() + self._seconds
-
-        def watch(done: int, total: int) -> None:
-            on_progress(done, total)
-            if time.monotonic() > deadline:
-                raise _OutOfTime
-
         self._simulation = self._verification(self._candidate())
-        with contextlib.suppress(_OutOfTime):
-            self._simulation.run(watch)
+        self._simulation.run(on_progress)
 
     def finding(self) -> Finding:
         """The best candidate so far, and what is known of it."""

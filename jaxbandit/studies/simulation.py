@@ -1,5 +1,6 @@
 """The one path from an experiment to verdicts: blocks of outcomes, added up in order."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -29,6 +30,7 @@ class _Count:
 
     judge: Judge
     limit: int
+    most_pulls: float
     tally: Tally = field(default_factory=Tally)
     settled: bool = False
     engine: str = ""
@@ -47,7 +49,8 @@ class _Count:
             self.tally += Tally.of(counted)
             on_block(counted)
             if self.tally.trials == look:
-                self.settled = look == self.limit or self.judge.is_settled(self.tally)
+                is_spent = look == self.limit or self.tally.pulls >= self.most_pulls
+                self.settled = is_spent or self.judge.is_settled(self.tally)
 
 
 class Simulation:
@@ -65,7 +68,9 @@ class Simulation:
         device: str = "auto",
         batch_size: object = None,
         keeps_trials: bool = False,
+        most_pulls: float = math.inf,
     ) -> None:
+        """A run for a verdict also ends at its first look after `most_pulls` in all."""
         if keeps_trials and experiment.method == "importance":
             raise InputError("tilted trials are not those of the bandit: leave out --per-trial, or --method importance")
         self.experiment = experiment = replace(experiment, keeps_trials=True) if keeps_trials else experiment
@@ -85,6 +90,7 @@ class Simulation:
             each: _Count(
                 Judge(each.delta, risk, until_verdict, experiment.is_vacuous(each), deciding_chances(experiment, each)),
                 self.limit,
+                most_pulls,
             )
             for each in self.criteria
         }

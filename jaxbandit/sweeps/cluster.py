@@ -64,13 +64,13 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callabl
     return functools.lru_cache(**parameters)(function)
 
 
-def _pack(stretch: Stretch) -> bytes:
+def pack(work: object, algorithm: str) -> bytes:
     """Users' files go by value, with the globals that their code reads, so a worker needs no copy of them."""
     try:
-        _Pickler(file := io.BytesIO()).dump(stretch.recipe)
+        _Pickler(file := io.BytesIO()).dump(work)
     except Exception as error:
         raise InputError(
-            f"{stretch.recipe.algorithm.reference} or its problem cannot be sent to a Dask worker ({error}): "
+            f"{algorithm} or its problem cannot be sent to a Dask worker ({error}): "
             "make that object inside the method that uses it"
         ) from error
     return file.getvalue()
@@ -86,7 +86,7 @@ class _Flight:
         self.tasks: deque[Any] = deque()
         self._client, self._device, self._news = client, device, news
         # A task rather than scattered data, so that the scheduler can make it again if its worker dies.
-        self._experiment = client.submit(unpack, _pack(stretch), pure=False)
+        self._experiment = client.submit(unpack, pack(stretch.recipe, stretch.recipe.algorithm.reference), pure=False)
         self._recorded = self._assigned = stretch.trials.start
         self._pilot_size = self._task_size = 0
 

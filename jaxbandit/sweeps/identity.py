@@ -70,12 +70,16 @@ def job_for(experiment: Experiment, criteria: Sequence[Criterion], cells: Sequen
     """The job that computes the cells of these ids, which were named earlier and perhaps on another machine."""
     job = experiment.job(criteria)
     if [digest(each) for each in identities(experiment, criteria, job)] != list(cells):
-        raise InputError(
-            f"{experiment.algorithm.name} no longer computes what the sweep asked for: keep its files as they are "
-            "while a sweep runs, draw no random numbers outside JAX, and on every Dask worker install the same version "
-            "of jaxbandit, of JAX and of your modules. A patch to jaxbandit does not reach a worker: subclass instead"
-        )
+        raise changed_error(experiment)
     return job
+
+
+def changed_error(experiment: Experiment) -> InputError:
+    return InputError(
+        f"{experiment.algorithm.name} no longer computes what was asked for: keep its files as they are "
+        "while it runs, draw no random numbers outside JAX, and on every Dask worker install the same version "
+        "of jaxbandit, of JAX and of your modules. A patch to jaxbandit does not reach a worker: subclass instead"
+    )
 
 
 def _without_none(record: dict[str, Any]) -> dict[str, Any]:

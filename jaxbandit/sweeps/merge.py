@@ -1,4 +1,4 @@
-"""Copies the cells and blocks of other stores into one."""
+"""Copies the cells, blocks and tiles' counts of other stores into one."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +21,10 @@ def merge_stores(sources: Sequence[Path], target: Path) -> int:
                 for cell in theirs:
                     for block in source.blocks(cell).values():
                         store.add_block(cell, block)
+                    store.commit_if_due()
+                for batch in source.tile_batches():
+                    for span, counts in source.tile_counts(batch).items():
+                        store.add_tile_counts(batch, span, counts)
                     store.commit_if_due()
             # After the blocks, so that a merge cut short leaves each finished cell finished.
             winners = [cell for cell in theirs if cell.id not in cells or _ambition(cell) > _ambition(cells[cell.id])]

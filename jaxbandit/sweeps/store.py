@@ -18,6 +18,11 @@ from jaxbandit.values import digest
 
 _COMMIT_SECONDS = 2.0
 _CELL_COLUMNS = "id, identity, request, facts, labels, goal, verdict_at, failure"
+# The table is made when it is first needed. Versions that do not know it leave it alone.
+_TILE_TABLE = """CREATE TABLE IF NOT EXISTS tile_counts (
+    batch TEXT NOT NULL, first INTEGER NOT NULL, stop INTEGER NOT NULL, counts BLOB NOT NULL,
+    PRIMARY KEY (batch, first, stop)
+)"""
 # What every version has stored of a cell, and what reports take for granted.
 _FACTS = {"result", "vacuous", "means", "weights", "characteristic_time"}
 _PREMISES = {"algorithm", "options", "family", "arms", "epsilon", "delta", "seed", "guarantee", "guarantee_reason"}
@@ -27,7 +32,7 @@ class Store:
     """Open one with `read_store` or `write_store`. Writes wait in memory until `commit`, and reads don't see them."""
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
-        self._path, self._connection = path, connection
+        self.path, self._connection = path, connection
         self._waiting: list[tuple[str, tuple[Any, ...]]] = []
         self._committed = time.monotonic()
         self._check_records()
@@ -60,6 +65,18 @@ class Store:
             for first, stop, tally, seconds, compiling, origin in rows
         }
 
+    def tile_batches(self) -> list[str]:
+        return [name for (name,) in self._tile_query("SELECT DISTINCT batch FROM tile_counts")]
+
+    def tile_counts(self, batch: str) -> dict[Span, bytes]:
+        """What `certify` and `calibrate` have counted in this batch of tiles, by the trials' numbers."""
+        rows = self._tile_query("SELECT first, stop, counts FROM tile_counts WHERE batch = ?", batch)
+        return {(first, stop): counts for first, stop, counts in rows}
+
+    def add_tile_counts(self, batch: str, span: Span, counts: bytes) -> None:
+        self._waiting.append((_TILE_TABLE, ()))
+        self._waiting.append(("INSERT OR IGNORE INTO tile_counts VALUES (?, ?, ?, ?)", (batch, *span, counts)))
+
     def put_cells(self, cells: Iterable[Cell]) -> None:
         """Adds or updates these cells, and lists them after the others."""
         [(last,)] = self._query("SELECT coalesce(max(place), 0) FROM cells")
@@ -88,7 +105,7 @@ class Store:
 
     def commit(self) -> None:
         # Each statement may run twice, so an interrupt at any point here is mended by the next commit.
-        with explained(self._path), self._connection:
+        with explained(self.path), self._connection:
             for statement, row in self._waiting:
                 self._connection.execute(statement, row)
         self._waiting, self._committed = [], time.monotonic()
@@ -100,12 +117,16 @@ class Store:
         except StoreError:
             raise
         except (ValueError, TypeError, LookupError, AttributeError, ZeroDivisionError) as error:
-            raise damaged(self._path, "a record cannot be read") from error
+            raise damaged(self.path, "a record cannot be read") from error
         if not sound:
-            raise damaged(self._path, "a record does not add up")
+            raise damaged(self.path, "a record does not add up")
+
+    def _tile_query(self, statement: str, *parameters: Any) -> list[Any]:
+        has_table = self._query("SELECT name FROM sqlite_master WHERE name = 'tile_counts'")
+        return self._query(statement, *parameters) if has_table else []
 
     def _query(self, statement: str, *parameters: Any) -> list[Any]:
-        with explained(self._path):
+        with explained(self.path):
             return self._connection.execute(statement, parameters).fetchall()
 
 

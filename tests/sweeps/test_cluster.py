@@ -94,7 +94,7 @@ def test_workers_run_the_code_as_it_is_now_or_store_nothing(dask, tmp_path):
     for pulls in (5, 7):
         (tmp_path / "params.py").write_text(f"PULLS = {pulls}")
         assert [record["mean_pulls"] for record in ran("Few").records] == [1000 * pulls]
-    for name, cause in (("Local", "no longer computes what the sweep asked"), ("Locked", "cannot be sent")):
+    for name, cause in (("Local", "no longer computes what was asked"), ("Locked", "cannot be sent")):
         failed = ran(name)
         assert failed.status == 1 and cause in failed.err
         assert trials_run(tmp_path / f"{name}.db") == 0

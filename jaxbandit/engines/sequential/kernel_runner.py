@@ -12,7 +12,7 @@ from jax import Array, lax
 from jaxbandit.engines.kernel import memory
 from jaxbandit.engines.kernel.arithmetic import fold, is_nan
 from jaxbandit.engines.kernel.arrays import Values, array_of, flatten, unflatten
-from jaxbandit.engines.kernel.graph import I32, I64, Graph, Value, where
+from jaxbandit.engines.kernel.graph import F64, I32, I64, Graph, Value, where
 from jaxbandit.engines.kernel.primitives import Rule, Site
 from jaxbandit.engines.kernel.walker import RULES, Walker
 from jaxbandit.engines.sequential import lanes as shared
@@ -48,12 +48,23 @@ def _segment(program: TracedProgram, inputs: Inputs, goal: Goal, order: Order, l
     return shared.settle(program, inputs, goal, lane._replace(trial=trial))
 
 
+def _without_table(goal: Goal) -> tuple[Goal, Any]:
+    """A roster's table is a buffer of its own, of any length, since the kernel writes out every other array."""
+    if goal.roster is None:
+        return goal, None
+    return goal._replace(roster=goal.roster._replace(table=None)), goal.roster.table
+
+
+def _row(goal: Any, order: Order, lane: Lanes, ticket: Array) -> Array:
+    return goal.roster.row(shared.take(order, lane, ticket)[1])
+
+
 def build_graph(program: TracedProgram, inputs: Inputs, goal: Goal, most_work: int) -> Graph:
     """A trial that starts and ends in one launch is written straight to its place in that launch's page.
 
     The few that earlier launches began go to a log, which the host sorts into their pages.
     """
-    graph, zero = Graph(most_work), np.int32(0)
+    graph, zero, (goal, table) = Graph(most_work), np.int32(0), _without_table(goal)
     like = inputs, goal, Order.of(range(0)), shared.one_lane(program), zero
     fixed = memory.load_shared(graph, "fixed", like[:2])
     order = memory.load_shared(graph, "order", like[2])
@@ -63,6 +74,7 @@ def build_graph(program: TracedProgram, inputs: Inputs, goal: Goal, most_work: i
     columns, dtype = shared.fact_layout(inputs)
     tickets, logged, page = graph.buffer("tickets", I32), graph.buffer("logged", I32), graph.buffer("page", dtype)
     log = Ending(graph.buffer("log.number", I64), graph.buffer("log.level", I32), graph.buffer("log.facts", dtype))
+    rows = None if table is None else graph.buffer("table", F64)
 
     def file(ended: Value, number: Value, level: Value, facts: Values) -> None:
         start, is_old = level * columns * offered + (number - first).cast(I32), number < first
@@ -75,7 +87,11 @@ def build_graph(program: TracedProgram, inputs: Inputs, goal: Goal, most_work: i
         _, count, *scalars = state
         lane = jax.tree.unflatten(layout, unflatten(scalars, arrays))
         ticket = graph.ticket(tickets, ~lane.busy.item())
-        arguments = (*fixed, order, lane, array_of(ticket))
+        arguments = [*fixed, order, lane, array_of(ticket)]
+        if rows:
+            start = Walker(graph).call(_row, like[1:], arguments[1:]).item() * table[0].size
+            row = array_of([graph.load(rows, start + place) for place in range(table[0].size)], table[0].shape)
+            arguments[0] = shared.with_row(fixed[0], row)
         lane, ended, ending = Walker(graph, STEP_RULES).call(partial(_segment, program), like, arguments)
         file(ended.item(), ending.number.item(), ending.level_index.item(), ending.facts)
         has_work = (ticket < offered) | (drain & lane.busy.item())
@@ -96,7 +112,9 @@ class KernelRunner:
         self._levels, self._columns = int(goal.level_count), shared.fact_layout(inputs)[0]
         self._one_lane = jax.tree.map(lambda array: array[..., 0], lanes)
         self._on_cpu: Callable[[Lanes], KernelRunner] | None = on_cpu and partial(KernelRunner, on_cpu, inputs, goal)
-        memory.write(self._memory, "fixed", (inputs, goal))
+        fixed, table = _without_table(goal)
+        memory.write(self._memory, "fixed", (inputs, fixed))
+        memory.write(self._memory, "table", table)
         memory.write(self._memory, "lanes", lanes)
         self._memory.reserve("segments", self.width)
         for name, size in (("number", 1), ("level", 1), ("facts", self._columns)):

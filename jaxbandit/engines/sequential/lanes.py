@@ -27,6 +27,19 @@ class Lanes(NamedTuple):
     trial: Trial
 
 
+class Roster(NamedTuple):
+    """A bandit for each run of `repeats` trials, from the number `first` on. Both are int64."""
+
+    first: Any
+    repeats: Any
+    last_row: Any
+    table: Any
+    """float64 [rows, ...]. A row takes the place of the one array in the inputs' prior."""
+
+    def row(self, number: Array) -> Array:
+        return jnp.clip(lax.div(number - self.first, self.repeats), 0, self.last_row).astype(jnp.int32)
+
+
 class Goal(NamedTuple):
     """What a job asks of every trial."""
 
@@ -34,9 +47,20 @@ class Goal(NamedTuple):
     limits: Limit
     """One for each δ or budget, rising, padded to a fixed length."""
     level_count: Any
+    roster: Roster | None = None
 
     def limit(self, index: Array) -> Limit:
         return jax.tree.map(lambda column: column[index], self.limits)
+
+    def inputs_of(self, inputs: Inputs, number: Array) -> Inputs:
+        """A kernel has no table here, since it has looked the row up itself."""
+        if self.roster is None or self.roster.table is None:
+            return inputs
+        return with_row(inputs, self.roster.table[self.roster.row(number)])
+
+
+def with_row(inputs: Inputs, row: Any) -> Inputs:
+    return inputs._replace(prior=jax.tree.map(lambda _: row, inputs.prior))
 
 
 class Order(NamedTuple):
@@ -136,12 +160,18 @@ def fact_layout(inputs: Inputs) -> tuple[int, np.dtype]:
     return 4 + arms + 2 * len(inputs.proposal.phase_ends) * arms, np.dtype(np.float64)
 
 
+def take(order: Order, lane: Lanes, ticket: Array) -> tuple[Array, Array]:
+    """Whether the lane takes the offered trial that its ticket names, and which trial it then runs."""
+    taken = ~lane.busy & (ticket < order.offered)
+    return taken, jnp.where(taken, order.first + ticket, lane.number)
+
+
 def refill(
     program: TracedProgram, inputs: Inputs, goal: Goal, order: Order, lane: Lanes, ticket: Array
 ) -> tuple[Lanes, Array, Limit]:
-    """A free lane takes the offered trial that its ticket names, if there is one. Also gives the key and the limit."""
-    taken = ~lane.busy & (ticket < order.offered)
-    number, level_index = jnp.where(taken, order.first + ticket, lane.number), jnp.where(taken, 0, lane.level_index)
+    """A free lane starts a trial, if there is one for it. Also gives the key and the limit."""
+    taken, number = take(order, lane, ticket)
+    inputs, level_index = goal.inputs_of(inputs, number), jnp.where(taken, 0, lane.level_index)
     key, limit = keys.trial_keys(goal.seed, number), goal.limit(level_index)
     # Idle lanes start afresh too, so that a rule only ever sees states that a trial can reach.
     trial = jax.tree.map(
@@ -155,7 +185,7 @@ def refill(
 
 def settle(program: TracedProgram, inputs: Inputs, goal: Goal, lane: Lanes) -> tuple[Lanes, Array, Ending]:
     """Whether the lane's trial has ended at its δ, and how. It then goes on to the next δ, or frees the lane."""
-    trial = lane.trial
+    trial, inputs = lane.trial, goal.inputs_of(inputs, lane.number)
     ended = lane.busy & (trial.status != RUNNING)
     # A step that would pass the cap is not taken, but its trial would have reached the cap.
     pulls = jnp.where(trial.status == CENSORED, goal.limit(lane.level_index).cap(inputs), trial.pulls)

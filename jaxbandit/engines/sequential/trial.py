@@ -20,8 +20,9 @@ from jaxbandit.engines.sequential.tilt import Proposal, Tilt
 from jaxbandit.errors import InputError
 from jaxbandit.randomness import counters, keys
 
-# A trial's status. Only judging it tells `WRONG` from `ANSWERED`, and those below `CENSORED` are faults.
-WRONG, ANSWERED, RUNNING, CENSORED, BAD_ARM, STUCK, NOT_A_NUMBER = range(1, -6, -1)
+# A trial's status. Those below `CENSORED` are faults, and only judging it gives those above `ANSWERED`.
+# A `DOUBTFUL` answer is right on the trial's bandit, and may be wrong on another in its tile.
+DOUBTFUL, WRONG, ANSWERED, RUNNING, CENSORED, BAD_ARM, STUCK, NOT_A_NUMBER = range(2, -6, -1)
 
 
 def most_idle_steps(arms: int) -> int:
@@ -207,10 +208,11 @@ class Program:
     def judge(self, inputs: Inputs, trial: Trial) -> Array:
         """Its final status. A rule need not notice a reward that is no number, so that is looked for here."""
         truth = inputs.truth if trial.drawn_means is None else inputs.question.truth_at(trial.drawn_means)
-        is_right = jnp.asarray(inputs.question.is_right(trial.answer, truth))
-        if (is_right.shape, is_right.dtype) != ((), bool):
-            raise InputError(f"{definition_place(inputs.question)}: `is_right` must give one boolean")
+        is_right = _one_boolean(inputs.question, "is_right", trial.answer, truth)
         status = jnp.where((trial.status == ANSWERED) & ~is_right, WRONG, trial.status)
+        if inputs.prior and inputs.prior.tile:
+            is_doubtful = _one_boolean(inputs.question, "could_be_wrong", trial.answer, *inputs.prior.tile)
+            status = jnp.where((status == ANSWERED) & is_doubtful, DOUBTFUL, status)
         return jnp.where(jnp.isfinite(jnp.sum(trial.sums)), status, NOT_A_NUMBER)
 
     def _name(self) -> Hashable:
@@ -236,6 +238,13 @@ class Program:
             stopping_state=_restored(trial.stopping_state),
             units=units,
         )
+
+
+def _one_boolean(question: Question, method: str, *arguments: Array) -> Array:
+    found = jnp.asarray(getattr(question, method)(*arguments))
+    if (found.shape, found.dtype) != ((), bool):
+        raise InputError(f"{definition_place(question)}: `{method}` must give one boolean")
+    return found
 
 
 def _arms(inputs: Inputs, key: Array, tilt: Tilt | None, drawn: Array | None) -> Arms:

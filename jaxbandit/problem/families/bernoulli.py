@@ -16,6 +16,12 @@ from jaxbandit.randomness.round_sums import RoundSums, bernoulli_sums
 from jaxbandit.randomness.round_tails import BernoulliTails
 
 
+def _renyi(p: Floats, q: Floats, order: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        ones, zeros = np.log(q) + order * np.log(p / q), np.log1p(-q) + order * np.log1p((q - p) / (1 - q))
+    return np.logaddexp(ones, zeros) / (order - 1)
+
+
 @dataclass(frozen=True)
 class Bernoulli(Family):
     name = "bernoulli"
@@ -30,6 +36,7 @@ class Bernoulli(Family):
         lambda p, q: kl_div(p, q) + kl_div(1 - p, 1 - q),
         lambda mean: 2 * np.arcsin(np.sqrt(mean)),
         lambda even: np.sin(np.clip(even, EDGE, np.pi - EDGE) / 2) ** 2,
+        _renyi,
     )
 
     def variance(self, at: Point) -> Array:

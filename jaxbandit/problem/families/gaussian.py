@@ -48,6 +48,7 @@ class Gaussian(Family):
             lambda p, q: ((p - q) / sigma) ** 2 / 2,
             lambda mean: mean / sigma,
             lambda even: even * sigma,
+            lambda p, q, order: order * ((p - q) / sigma) ** 2 / 2,
         )
 
     def divergence(self, p: Point, q: Point, gap: Array) -> Array:

@@ -88,7 +88,7 @@ class Fitter:
 
     def _moved(self, means: Floats, evidence: _Evidence, pulls: Floats) -> Floats:
         """Towards the evidence: first in all phases alike, then in each by itself."""
-        *_, to_even, from_even = self.family.geometry
+        to_even, from_even = self.family.geometry.to_even, self.family.geometry.from_even
         nearnesses = [self._nearness(pulls, width) for width in _POOLING_WIDTHS]
         for together in (True, False)[: means.shape[1]]:
             for nearness in nearnesses:

@@ -27,7 +27,7 @@ class _Guess(NamedTuple):
 
 def upsets(job: TiltedJob, size: int, phases: int) -> Mixture:
     family, truth = job.family, job.inputs.means
-    *_, to_even, from_even = family.geometry
+    to_even, from_even = family.geometry.to_even, family.geometry.from_even
     even = to_even(truth)
     places = scipy.stats.qmc.Halton(5, scramble=False).random(size + 1)[1:]
     upset = _upset_by_a_lead if job.budget is None else _upset_by_a_hair
@@ -65,7 +65,7 @@ def _pulls_among_wrong_arms(job: TiltedJob, even: Floats) -> float:
 
 def _upset_by_a_lead(job: TiltedJob, even: Floats, index: int, place: Floats) -> _Guess:
     """At a fixed confidence the winner leads by anything from about the true gap to a landslide."""
-    *_, to_even, from_even = job.family.geometry
+    to_even, from_even = job.family.geometry.to_even, job.family.geometry.from_even
     runner_up = even[~job.good].max()
     gap = max(even.max() - runner_up, 1e-9)
     # Where the variance grows more slowly than the mean's square, one large reward can be enough to stop on.

@@ -1,0 +1,73 @@
+"""What `certify` and `calibrate` print."""
+
+import math
+from typing import Any
+
+from jaxbandit.cli.printing import print_facts, styled_verdict
+from jaxbandit.cli.streams import say
+from jaxbandit.regions.certificate import Calibration, Certificate
+from jaxbandit.values import format_roughly
+
+
+def print_certificate(found: Certificate, command: str | None) -> None:
+    confidence = f"{100 * found.confidence:.10g}% confidence"
+    why = {
+        "holds": f" on every bandit in the region, with {confidence}",
+        "violated": f" on the means {_listed(found.worst_means or [])}, with {confidence}",
+        "inconclusive": f": {found.undecided_reason}",
+        "vacuous": ": no answer could be wrong on this region at this ε",
+    }[found.verdict]
+    rows: list[tuple[str, Any]] = [("δ", f"{found.delta:g}"), ("verdict", styled_verdict(found.verdict, why))]
+    rows += _calibration_rows(found) if isinstance(found, Calibration) else []
+    if result := found.verification:
+        low, high = result.error_interval
+        error = f"{result.error_rate:.3g} in {result.trials:,} fresh trials, from {low:.3g} to {high:.3g}"
+        rows.append(("error there", error))
+    elif found.verdict != "vacuous":
+        rows.append(("worst error", f"at most {_up(found.worst_error_bound, found.delta)}"))
+        if found.worst_means and found.worst_error_rate:
+            seen = f"about {found.worst_error_rate:.2g}, on the means {_listed(found.worst_means)}"
+            rows.append(("worst seen", seen))
+    if found.verdict == "inconclusive":
+        rows.append(("undecided", f"{100 * found.undecided_share:.3g}% of the region{_where(found)}"))
+    work = f"{found.tiles:,} tiles, {found.trials:,} trials and {format_roughly(found.total_pulls)} pulls"
+    rows += [("work", work), ("time", f"{found.seconds:.1f} s on {found.device}")]
+    print_facts(f"{found.title}, seed {found.seed}", rows)
+    if command:
+        print("\nTo repeat this verification:")
+        say(f"  {command}")
+
+
+def _calibration_rows(found: Calibration) -> list[tuple[str, str]]:
+    least = "" if found.least_c_estimate is None else f", where the least is about {found.least_c_estimate:.2f}"
+    if found.c is None:
+        return [("c", f"none is certified{least}")]
+    rows = [("c", f"{found.c:g}{least}"), ("to use it", f"--set threshold=loglog --set threshold.c={found.c:g}")]
+    if found.mean_pulls and found.proved_mean_pulls and found.pulls_saved is not None:
+        costs = f"{found.mean_pulls:,.1f} on random bandits of the region, and {found.proved_mean_pulls:,.1f} if proved"
+        interval = " ({:,.1f} to {:,.1f})".format(*found.pulls_saved_interval) if found.pulls_saved_interval else ""
+        saved = f"{found.pulls_saved:,.1f} pulls{interval}, or {found.pulls_saved / found.proved_mean_pulls:.0%}"
+        rows += [("mean pulls", costs), ("saved", saved)]
+    return rows
+
+
+def _where(found: Certificate) -> str:
+    if not (found.undecided_means and found.undecided_between):
+        return ""
+    ranges = [f"arm {arm} from {low:.4g} to {high:.4g}" for arm, (low, high) in enumerate(found.undecided_between)]
+    box = f"{', '.join(ranges[1:])} above arm 0" if found.region.by_differences else ", ".join(ranges)
+    return f", with {box}, such as near {_listed(found.undecided_means)}"
+
+
+def _up(bound: float, delta: float) -> str:
+    """Rounded up to three digits, but not across δ.
+
+    >>> _up(0.08341, 0.1), _up(0.12345, 0.12346)
+    ('0.0835', '0.12346')
+    """
+    unit = 10.0 ** (math.floor(math.log10(bound)) - 2)
+    return f"{min(math.ceil(bound / unit) * unit, delta if bound <= delta else 1):.12g}"
+
+
+def _listed(means: list[float]) -> str:
+    return ",".join(map(repr, means))

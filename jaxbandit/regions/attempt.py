@@ -1,0 +1,68 @@
+"""One try at certifying one rule: a pilot, then a cover."""
+
+import math
+
+from jaxbandit.errors import InputError
+from jaxbandit.regions.counter import Counter
+from jaxbandit.regions.counting import Subject
+from jaxbandit.regions.cover import MAX_TILES, Cover
+from jaxbandit.regions.pilot import Pilot
+from jaxbandit.regions.region import Region
+from jaxbandit.regions.witness import Witnesses
+from jaxbandit.stats.verdict import Verdict
+from jaxbandit.values import format_roughly
+
+USUAL_PULLS = 10**11
+INTERRUPTED = "it was interrupted"
+# After a violation, a little more work shows how much of the region is safe.
+_PULLS_FOR_THE_PICTURE = 10**8
+
+
+class OutOfReach(InputError):
+    pass
+
+
+class Attempt:
+    def __init__(self, subject: Subject, region: Region, risk: float, counter: Counter, device: str, name: str) -> None:
+        """Attempts of different names have different trials."""
+        self.subject, self._region, self._counter = subject, region, counter
+        self.witnesses = Witnesses(subject, risk, counter, device)
+        self._arguments, self._name = (subject, region, risk, counter, self.witnesses), name
+        self.pilot = Pilot(*self._arguments, f"pilot for {name}")
+        self.cover: Cover | None = None
+        self.expected_pulls: float | None = None
+        """On the counter, at the end."""
+        self.shortage = INTERRUPTED
+
+    def estimate(self, most_pulls: int) -> None:
+        """Refuses only what is out of reach under the usual limit too. A lower one is a wish to stop early."""
+        pilot, reach = self.pilot, max(most_pulls, USUAL_PULLS)
+        pilot.run(reach)
+        tiles = max(pilot.tiles, math.prod(self._region.first_grid))
+        if not self.witnesses.found and (pilot.pulls > reach or tiles > MAX_TILES):
+            work = "{} pulls and {} tiles".format(*map(format_roughly, (pilot.pulls, tiles)))
+            limits = "{} and {}".format(*map(format_roughly, (reach, MAX_TILES)))
+            mend = "a larger --epsilon or --min-gap, a narrower --between, a larger δ or a higher threshold"
+            mend = (
+                "fewer arms, " * (self._region.arms > 2) + mend + ", or raise --max-total-pulls" * (tiles <= MAX_TILES)
+            )
+            raise OutOfReach(
+                f"this region is out of reach: it would take {'about' if pilot.is_whole else 'at least'} {work}, "
+                f"and the limits are {limits}. Shrink it with {mend}"
+            )
+        self.expected_pulls = self._counter.pulls + pilot.pulls
+
+    def run(self, most_pulls: int, paints: bool = True) -> None:
+        if not self.witnesses.found:
+            self.cover = Cover(*self._arguments, self._name)
+            self.cover.run(most_pulls)
+        if paints and self.witnesses.found and math.prod(self._region.first_grid) < MAX_TILES // 100:
+            self.cover = self.cover or Cover(*self._arguments, self._name)
+            self.cover.run(min(most_pulls, self._counter.pulls + _PULLS_FOR_THE_PICTURE), past_violation=True)
+        self.shortage = self.cover.shortage if self.cover else ""
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.witnesses.found:
+            return "violated"
+        return "holds" if self.cover and self.cover.state.passed and not self.cover.state.undecided else "inconclusive"
