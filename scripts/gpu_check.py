@@ -53,6 +53,15 @@ def width_changes_nothing(device: str, backend: str) -> Row:
     return Row(f"1,024 and 8,192 lanes, {backend}", "the same counts" if same else "other counts", "", "", same)
 
 
+def certificate(arms: int, device: str) -> Row:
+    """Two arms are also run on the CPU."""
+    run = partial(jb.certify, jb.Uniform("heuristic"), arms=arms, between=(0, 1), epsilon=0.2, delta=0.1)
+    found = run(device=device)
+    is_same = arms > 2 or run(device="cpu").total_pulls == found.total_pulls
+    measured = f"{found.total_pulls:.1e} pulls in {found.seconds:.1f} s"
+    return Row(f"certify uniform, {arms} arms", measured, "", found.verdict, is_same and found.verdict == "holds")
+
+
 def work(device: str, scale: float) -> Iterator[Callable[[], Row]]:
     rules = list(cases(every_family=False))
     yield partial(same_as_cpu, rules[0], device)
@@ -61,6 +70,7 @@ def work(device: str, scale: float) -> Iterator[Callable[[], Row]]:
     yield partial(saba_speed, "groups", int(4e7 * scale), device, "2e7 hoped for on an H100")
     yield partial(saba_speed, "arms", int(2e4 * scale), device, "")
     yield from (partial(width_changes_nothing, device, backend) for backend in ("kernel", "xla"))
+    yield from (partial(certificate, arms, device) for arms in (2, 3)[: 1 + (scale >= 1)])
     checks = [*reference_check.checks(scale, device), *(partial(same_as_cpu, case, device) for case in rules[1:])]
     checks += [partial(backend_check.compare, case, device=device) for case in rules[::4]]
     # Spread evenly over both papers and both backends, in case the time runs out.

@@ -24,7 +24,9 @@ from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.engines.kernel.instructions import THREAD
 from jaxbandit.engines.sequential import xla_runner
 from jaxbandit.engines.sequential.backends import Kernels
+from jaxbandit.engines.sequential.job import SequentialJob
 from jaxbandit.engines.sequential.lanes import Order, idle_lanes, one_lane
+from jaxbandit.regions.counting import Batch, Subject
 from jaxbandit.studies.catalogue import make_experiment
 
 # What XLA would read from the card, as its GpuTargetConfigProto.
@@ -75,15 +77,25 @@ def assemble(ptx: str) -> Assembly:
     return Assembly(log.count("Compiling entry function"), registers, spilled, step)
 
 
-def kernel_row(case: Case, has_target: bool = False) -> Row:
+def case_row(case: Case, has_target: bool = False) -> Row:
     experiment = case.experiment()
-    job = experiment.plain_job(case.criteria(experiment))
+    return kernel_row(case.label, experiment.plain_job(case.criteria(experiment)), has_target)
+
+
+def tiles_row() -> Row:
+    experiment = make_experiment("track-and-stop", jb.RandomBandits(arms=4, between=(0, 1)), epsilon=0.2)
+    centres = np.random.default_rng(0).uniform(0.1, 0.9, (64, 4))
+    batch = Batch(np.stack([centres, centres - 0.05, centres + 0.05], axis=1), 3, np.array([1000]), 0)
+    return kernel_row("track-and-stop, tiles of four arms", Subject(experiment, Criterion(0.1)).job_for(batch))
+
+
+def kernel_row(label: str, job: SequentialJob, has_target: bool = False) -> Row:
     kernels = Kernels(job.traced, job.inputs, job.goal)
     found = assemble(cuda.ptx(kernels.graph))
     same = kernels.agrees(CpuKernel(kernels.graph, THREAD), job.inputs, job.goal)
     met = not has_target or (not found.spilled_bytes and found.step <= MOST_INSTRUCTIONS)
     return Row(
-        case.label,
+        label,
         f"{found.registers} registers, {found.spilled_bytes} bytes spilled, {found.step:,} instructions a step",
         f"no spills, at most {MOST_INSTRUCTIONS:,}" if has_target else "",
         "the CPU's bits" if same else "OTHER BITS",
@@ -101,8 +113,9 @@ def xla_row(work: str, function: Any, *examples: Any) -> Row:
 
 def rows() -> Iterator[Row]:
     slides = Case("track-and-stop", "bernoulli", [0.5, 0.45, 0.43, 0.4], {"threshold": "heuristic"})
-    yield kernel_row(slides, has_target=True)
-    yield from map(kernel_row, cases(every_family=False))
+    yield case_row(slides, has_target=True)
+    yield from map(case_row, cases(every_family=False))
+    yield tiles_row()
     job = slides.experiment().plain_job([Criterion(0.1)])
     lanes = idle_lanes(one_lane(job.traced), 2**16)
     advance = partial(xla_runner.advance, job.traced, False)

@@ -14,7 +14,7 @@ from jaxbandit.values import format_roughly
 
 USUAL_PULLS = 10**11
 INTERRUPTED = "it was interrupted"
-# After a violation, a little more work shows how much of the region is safe.
+# Once it cannot hold, a little more work shows how much of the region is safe.
 _PULLS_FOR_THE_PICTURE = 10**8
 
 
@@ -32,14 +32,14 @@ class Attempt:
         self.cover: Cover | None = None
         self.expected_pulls: float | None = None
         """On the counter, at the end."""
-        self.shortage = INTERRUPTED
+        self._ended: Cover | None = None
 
     def estimate(self, most_pulls: int) -> None:
         """Refuses only what is out of reach under the usual limit too. A lower one is a wish to stop early."""
         pilot, reach = self.pilot, max(most_pulls, USUAL_PULLS)
         pilot.run(reach)
         tiles = max(pilot.tiles, math.prod(self._region.first_grid))
-        if not self.witnesses.found and (pilot.pulls > reach or tiles > MAX_TILES):
+        if not pilot.is_hopeless and (pilot.pulls > reach or tiles > MAX_TILES):
             work = "{} pulls and {} tiles".format(*map(format_roughly, (pilot.pulls, tiles)))
             limits = "{} and {}".format(*map(format_roughly, (reach, MAX_TILES)))
             mend = "a larger --epsilon or --min-gap, a narrower --between, a larger δ or a higher threshold"
@@ -50,16 +50,25 @@ class Attempt:
                 f"this region is out of reach: it would take {'about' if pilot.is_whole else 'at least'} {work}, "
                 f"and the limits are {limits}. Shrink it with {mend}"
             )
-        self.expected_pulls = self._counter.pulls + pilot.pulls
+        self.expected_pulls = None if pilot.is_hopeless else self._counter.pulls + pilot.pulls
 
     def run(self, most_pulls: int, paints: bool = True) -> None:
-        if not self.witnesses.found:
+        if not self.pilot.is_hopeless:
             self.cover = Cover(*self._arguments, self._name)
             self.cover.run(most_pulls)
-        if paints and self.witnesses.found and math.prod(self._region.first_grid) < MAX_TILES // 100:
+        if paints and (self.cover or self.pilot).is_hopeless and math.prod(self._region.first_grid) < MAX_TILES // 100:
             self.cover = self.cover or Cover(*self._arguments, self._name)
-            self.cover.run(min(most_pulls, self._counter.pulls + _PULLS_FOR_THE_PICTURE), past_violation=True)
-        self.shortage = self.cover.shortage if self.cover else ""
+            self.cover.run(min(most_pulls, self._counter.pulls + _PULLS_FOR_THE_PICTURE), past_hope=True)
+        self._ended = self.pilot if self.pilot.is_hopeless else self.cover
+
+    @property
+    def shortage(self) -> str:
+        """Why any of the region is undecided."""
+        return self._ended.shortage if self._ended else INTERRUPTED
+
+    @property
+    def is_spent(self) -> bool:
+        return bool(self._ended and self._ended.is_spent)
 
     @property
     def verdict(self) -> Verdict:

@@ -82,7 +82,7 @@ class Calibrating(Certification):
         attempt.estimate(self._most_pulls)
         self._attempt, self._tried = attempt, [*self._tried, c]
         attempt.run(self._most_pulls, paints=False)
-        return attempt.verdict == "holds" or bool(attempt.cover and attempt.cover.is_spent)
+        return attempt.verdict == "holds" or attempt.is_spent
 
     def _measure_costs(self) -> None:
         rules = {"calibrated": self._rule_at(self._tried[-1]), "proved": self._with_threshold("proved")}

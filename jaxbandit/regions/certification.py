@@ -65,14 +65,16 @@ class Certification:
         self._confidence = values.probability("confidence", confidence)
         self._risk = float(1 - values.as_typed(self._confidence))
         self._most_pulls = values.count("max-total-pulls", max_total_pulls)
-        self._device, self._scheduler = device, scheduler
+        self._scheduler, self._tiles_device = scheduler, device
+        # Single bandits are run here, and this machine need not have the workers' GPUs.
+        self._device = "auto" if scheduler and device == "gpu" else device
         self._store = None if store is None else Path(store).expanduser()
         self._is_vacuous = is_vacuous(problem, self.region)
         self._counter, self._began, self._stage = Counter(), time.monotonic(), "pilot"
         self._attempt: Attempt | None = None
 
     def run(self, on_note: Callable[[str], None], on_progress: Callable[[Progress], None] = lambda _: None) -> None:
-        with open_counter(self._device, self._scheduler, self._store, on_note) as self._counter:
+        with open_counter(self._tiles_device, self._scheduler, self._store, on_note) as self._counter:
             self._counter.on_work = lambda: on_progress(self._progress())
             if not self._is_vacuous:
                 self._work()

@@ -20,20 +20,36 @@ class Cover:
         """No two searches with the same `purpose` may be taken for independent."""
         self.subject, self.region, self.witnesses, self._counter = subject, region, witnesses, counter
         self._purpose, self._batches, self._shares = purpose, 0, dict[int, tuple[Tiles, float]]()
-        self.is_spent, self.shortage = False, "the error is too near δ to tell: raise the threshold a little"
-        """Whether a limit ended it, and why any tiles are undecided."""
+        self._is_capped, self._limit = False, ""
         self._looks = Looks(region, subject.delta, risk, subject.experiment.cap(subject.criterion))
         cells = self._first_cells()
         ones = np.ones(len(cells))
         self.state = State(not_empty(Tiles(0, 0, cells, ones, np.nan * ones, region.arms * ones, ones)))
 
-    def run(self, most_pulls: float, past_violation: bool = False) -> None:
-        """Until every tile is decided, a violation is found, or the next batch would take the counter past this."""
-        while self.state.waiting and (past_violation or not self.witnesses.found):
+    def run(self, most_pulls: float, past_hope: bool = False) -> None:
+        """Until every tile is decided, it cannot hold, or the next batch would take the counter past this."""
+        while self.state.waiting and (past_hope or not self.is_hopeless):
             tiles, rest = self._next()
             if not self._may_run(tiles, most_pulls):
                 return
             self._look(tiles, rest)
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether some bandit breaks δ, or far too many of its trials reach the user's cap."""
+        return self._is_capped or self.witnesses.found is not None
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether a limit ended it that a higher threshold would not lift."""
+        return self._is_capped or bool(self._limit)
+
+    @property
+    def shortage(self) -> str:
+        """Why any tiles are undecided."""
+        if self._is_capped:
+            return f"too many trials reach the cap of {self._looks.max_pulls:,} pulls: raise --max-pulls"
+        return self._limit or "the error is too near δ to tell: raise the threshold a little"
 
     @property
     def undecided_share(self) -> float:
@@ -59,10 +75,10 @@ class Cover:
 
     def _may_run(self, tiles: Tiles, most_pulls: float) -> bool:
         if self.state.size + tiles.size * self.region.children > MAX_TILES:
-            self.is_spent, self.shortage = True, f"it needs over {MAX_TILES:,} tiles: shrink the region"
+            self._limit = f"it needs over {MAX_TILES:,} tiles: shrink the region"
         elif self._counter.pulls + self._costs(tiles).sum() > most_pulls:
-            self.is_spent, self.shortage = True, "the work allowed ran out: raise --max-total-pulls"
-        return not self.is_spent
+            self._limit = "the work allowed ran out: raise --max-total-pulls"
+        return not self._limit
 
     def _costs(self, tiles: Tiles) -> Floats:
         """The pulls that each one's next look should take."""
@@ -83,13 +99,13 @@ class Cover:
 
         errors = np.where(self.region.holds(rows[:, 0]), counts.wrong, -1)
         passes, is_last = bounds <= looks.delta, tiles.looks == LOOKS
-        is_capped = (horizons[-1] == looks.max_pulls) & looks.is_far_above(counts.censored, trials)
         # A centre that looks like a violation needs more trials, and no smaller tile.
         is_suspect = errors > looks.delta * trials
+        is_capped = (horizons[-1] == looks.max_pulls) & looks.is_far_above(counts.censored + errors, trials)
+        is_capped &= (errors >= 0) & ~is_suspect
         splits = ~passes & ~is_capped & (tiles.depth + 1 < DEPTHS) & ((wants_split & ~is_suspect) | is_last)
         stays = ~passes & ~splits & np.where(is_suspect, not self.witnesses.found, ~is_capped) & (not is_last)
-        if np.any(is_capped & ~passes):
-            self.shortage = f"too many trials reach the cap of {looks.max_pulls:,} pulls: raise --max-pulls"
+        self._is_capped |= bool(is_capped.any())
         children = self._children(tiles.pick(splits), counts.censored[splits] / trials)
         self.state = State(
             not_empty(tiles.pick(stays), *rest, children),

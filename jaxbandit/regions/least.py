@@ -14,10 +14,10 @@ from jaxbandit.regions.pilot import Pilot
 LOWEST = -2.0
 """The threshold is then negative after one pull of each arm, so no lower constant differs."""
 _KEPT, _OFFSPRING, _GENERATIONS, _SHRINKING = 24, 7, 6, 0.6
-_FINALISTS = 6
+_FINALISTS, _LAST_TRIES = 6, 3
 # Trials for each bandit, in errors at the rate δ. The last leave a standard error of about 0.02 in the constant.
 _FIRST_ERRORS, _BREEDING_ERRORS, _LAST_ERRORS = 12, 50, 4000
-_WIDE, _NARROW = np.arange(-6.0, 2.0), 0.3 * np.arange(-2.0, 3.0)
+_WIDE, _NARROW, _FINE = np.arange(-6.0, 2.0), 0.3 * np.arange(-2.0, 3.0), 0.1 * np.arange(-3.0, 4.0)
 
 
 def least_constant(pilot: Pilot, counter: Counter, tried: float, level_at: Callable[[float], float]) -> float:
@@ -49,7 +49,13 @@ def least_constant(pilot: Pilot, counter: Counter, tried: float, level_at: Calla
     kept = np.argsort(-found, kind="stable")[:_KEPT]
     found = needs(means[kept], np.median(found[kept]) + _NARROW, 4 * _BREEDING_ERRORS)
     best = np.argsort(-found, kind="stable")[:_FINALISTS]
-    return float(needs(means[kept][best], np.median(found[best]) + _NARROW / 2, _LAST_ERRORS).max())
+    least = float(np.median(found[best]))
+    # The error of a Bernoulli rule falls in steps, so a constant from beyond those tried may be well off.
+    for _ in range(_LAST_TRIES):
+        centre, least = least, float(needs(means[kept][best], least + _FINE, _LAST_ERRORS).max())
+        if abs(least - centre) <= _FINE[-1]:
+            break
+    return least
 
 
 def _crossings(constants: Floats, excess: Floats) -> Floats:

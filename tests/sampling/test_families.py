@@ -79,3 +79,6 @@ def test_a_rule_matches_its_plain_version(name, family):
     result = simulated(name, problem, threshold, TRIALS)
     assert distance(result, problem, *plain) < 4
     assert result.guarantee == threshold
+    if family == "gaussian":  # `certify` relies on a shift changing no trial.
+        shifted = simulated(name, problem._replace(means=(-36, -35, -37.5)), threshold, TRIALS)
+        assert shifted.mean_pulls == pytest.approx(result.mean_pulls, rel=1e-3)

@@ -17,6 +17,13 @@ def test_a_rule_matches_its_plain_version(name):
     assert distance(simulated(name, QUICK, "proved", 2000), QUICK, *plain) < 4
 
 
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "ttts"])
+def test_a_shift_of_the_means_changes_no_trial(name):
+    """`certify` relies on it."""
+    here, there = (simulated(name, each, "proved", 64) for each in (QUICK, QUICK._replace(means=(-36, -35, -37.5))))
+    assert there.mean_pulls == pytest.approx(here.mean_pulls, rel=0.01)
+
+
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("means", [(-1.501, -1.501, 0), (0, 0, -1.501)], ids=["barely-bad", "tied"])
 def test_the_guarantee_holds_on_hard_bandits(name, means):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import psutil
 import pytest
 
+import jaxbandit as jb
 from jaxbandit.studies.schedule_experiment import ScheduleExperiment
 from jaxbandit.sweeps import cluster
 from tests.sweeps.harness import (
@@ -69,6 +70,13 @@ def test_workers_give_the_counts_of_a_local_run(dask, tmp_path, monkeypatch, goa
     text = goal + RULE + SCHEDULE.replace("0.1, ", "0.05, ")
     local = sweep(tmp_path / "local.db", text).records
     assert counts(sweep(tmp_path / "remote.db", text, "--scheduler", dask.address).records) == counts(local)
+
+
+def test_workers_give_the_certificate_of_a_local_run(dask):
+    region = {"arms": 2, "between": (0, 1), "epsilon": 0.4, "delta": 0.3}
+    local, remote = (jb.certify(jb.Uniform("heuristic"), **region, scheduler=each) for each in (None, dask.address))
+    assert (remote.verdict, remote.device) == ("holds", f"{local.device}, through Dask")
+    assert counts([remote.to_json() | {"device": local.device}]) == counts([local.to_json()])
 
 
 def test_workers_run_a_users_rule_with_importance_sampling(dask, tmp_path):

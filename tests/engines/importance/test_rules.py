@@ -1,4 +1,6 @@
+import itertools
 import json
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from jaxbandit.stats.verdict import Judge
 from jaxbandit.stats.weighted import WeightSum
 from jaxbandit.studies.catalogue import make_algorithm, make_experiment
 from tests.checks import assert_mean_pulls
+from tests.sweeps.harness import command, counts
 
 EXACT = json.loads((Path(__file__).parents[2] / "reference/sequential.json").read_text())["exact"]
 
@@ -135,6 +138,17 @@ def test_sums_of_weights_are_exact_however_they_are_split():
     whole = WeightSum.of(log_weights)
     assert WeightSum.of(log_weights[:123]) + WeightSum.of(log_weights[123:]) == whole
     assert float(whole.total) == pytest.approx(np.exp(log_weights).sum(), rel=1e-5)
+
+
+def test_a_search_that_runs_out_of_work_ends_alike_however_the_clock_runs(monkeypatch):
+    def searched():
+        line = "search chernoff-racing --set threshold=heuristic --arms 3 --delta 0.5 --climb-pulls 3000 --starts 2"
+        return counts(command(*line.split(), "--seconds", 1, "--json").records)
+
+    monkeypatch.setattr("jaxbandit.studies.search._WORK_PER_SECOND", 10**7)
+    first, ticks = searched(), itertools.count(time.monotonic(), 0.7)
+    monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
+    assert searched() == first and 1 < first[0]["steps"] < 60
 
 
 def test_the_search_climbs_and_its_command_repeats_its_verification(capsys):
