@@ -145,7 +145,7 @@ def test_a_search_that_runs_out_of_work_ends_alike_however_the_clock_runs(monkey
         line = "search chernoff-racing --set threshold=heuristic --arms 3 --delta 0.5 --climb-pulls 3000 --starts 2"
         return counts(command(*line.split(), "--seconds", 1, "--json").records)
 
-    monkeypatch.setattr("jaxbandit.studies.search._WORK_PER_SECOND", 10**7)
+    monkeypatch.setattr("jaxbandit.studies.search._WORK_PER_SECOND", 5 * 10**7)
     first, ticks = searched(), itertools.count(time.monotonic(), 0.7)
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
     assert searched() == first and 1 < first[0]["steps"] < 60
