@@ -21,13 +21,14 @@ def print_certificate(found: Certificate, command: str | None) -> None:
     rows += _calibration_rows(found) if isinstance(found, Calibration) else []
     if result := found.verification:
         low, high = result.error_interval
-        error = f"{result.error_rate:.3g} in {result.trials:,} fresh trials, from {low:.3g} to {high:.3g}"
-        rows.append(("error there", error))
-    elif found.verdict != "vacuous":
+        interval = f"{100 * result.confidence:.10g}% interval {low:.3g} to {high:.3g}"
+        rows.append(("error there", f"{result.error_rate:.3g} in {result.trials:,} fresh trials, {interval}"))
+    elif found.worst_error_bound:
         rows.append(("worst error", f"at most {_up(found.worst_error_bound, found.delta)}"))
         if found.worst_means and found.worst_error_rate:
             seen = f"about {found.worst_error_rate:.2g}, on the means {_listed(found.worst_means)}"
             rows.append(("worst seen", seen))
+        rows += [("assuming", "that the question's could_be_wrong misses no wrong answer")] * found.has_own_question
     if found.verdict == "inconclusive":
         rows.append(("undecided", f"{100 * found.undecided_share:.3g}% of the region{_where(found)}"))
     work = f"{found.tiles:,} tiles, {found.trials:,} trials and {format_roughly(found.total_pulls)} pulls"
@@ -44,7 +45,7 @@ def _calibration_rows(found: Calibration) -> list[tuple[str, str]]:
         return [("c", f"none is certified{least}")]
     rows = [("c", f"{found.c:g}{least}"), ("to use it", f"--set threshold=loglog --set threshold.c={found.c:g}")]
     if found.mean_pulls and found.proved_mean_pulls and found.pulls_saved is not None:
-        costs = f"{found.mean_pulls:,.1f} on random bandits of the region, and {found.proved_mean_pulls:,.1f} if proved"
+        costs = f"{found.mean_pulls:,.1f} on random bandits, and {found.proved_mean_pulls:,.1f} with threshold=proved"
         interval = " ({:,.1f} to {:,.1f})".format(*found.pulls_saved_interval) if found.pulls_saved_interval else ""
         saved = f"{found.pulls_saved:,.1f} pulls{interval}, or {found.pulls_saved / found.proved_mean_pulls:.0%}"
         rows += [("mean pulls", costs), ("saved", saved)]

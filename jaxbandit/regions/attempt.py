@@ -15,7 +15,7 @@ from jaxbandit.values import format_roughly
 USUAL_PULLS = 10**11
 INTERRUPTED = "it was interrupted"
 # Once it cannot hold, a little more work shows how much of the region is safe.
-_PULLS_FOR_THE_PICTURE = 10**8
+_PULLS_FOR_THE_PICTURE, _TRIALS_FOR_THE_PICTURE = 10**8, 3 * 10**6
 
 
 class OutOfReach(InputError):
@@ -46,9 +46,10 @@ class Attempt:
             mend = (
                 "fewer arms, " * (self._region.arms > 2) + mend + ", or raise --max-total-pulls" * (tiles <= MAX_TILES)
             )
+            cause = pilot.slowness and f"{pilot.slowness}: check that the rule stops there. "
             raise OutOfReach(
                 f"this region is out of reach: it would take {'about' if pilot.is_whole else 'at least'} {work}, "
-                f"and the limits are {limits}. Shrink it with {mend}"
+                f"and the limits are {limits}. {cause}Shrink it with {mend}"
             )
         self.expected_pulls = None if pilot.is_hopeless else self._counter.pulls + pilot.pulls
 
@@ -58,7 +59,8 @@ class Attempt:
             self.cover.run(most_pulls)
         if paints and (self.cover or self.pilot).is_hopeless and math.prod(self._region.first_grid) < MAX_TILES // 100:
             self.cover = self.cover or Cover(*self._arguments, self._name)
-            self.cover.run(min(most_pulls, self._counter.pulls + _PULLS_FOR_THE_PICTURE), past_hope=True)
+            more = min(_PULLS_FOR_THE_PICTURE, _TRIALS_FOR_THE_PICTURE * self._counter.pulls / self._counter.trials)
+            self.cover.run(min(most_pulls, self._counter.pulls + more), past_hope=True)
         self._ended = self.pilot if self.pilot.is_hopeless else self.cover
 
     @property

@@ -39,7 +39,7 @@ class Certificate:
     seed: int
     confidence: float
     verdict: Verdict
-    worst_error_bound: float
+    worst_error_bound: float | None
     worst_means: list[float] | None
     worst_error_rate: float | None
     tiles: int
@@ -57,6 +57,7 @@ class Certificate:
     verification: Result | None = field(repr=False, compare=False)
     """Of `worst_means`, if the verdict is `violated`. Like the rest, it is not in the JSON."""
     title: str = field(repr=False, compare=False)
+    has_own_question: bool = field(repr=False, compare=False)
     region: Region = field(repr=False, compare=False)
     cover: tuple[Tiles, ...] = field(repr=False, compare=False)
 
@@ -65,7 +66,7 @@ class Certificate:
 
     def bound_at(self, means: ArrayLike) -> Floats:
         """The bound on the error of one bandit, or of many along the first axes. It is NaN outside the region."""
-        return self._look_up(means, "bounds", self.worst_error_bound)
+        return self._look_up(means, "bounds", self.worst_error_bound or np.nan)
 
     def rate_near(self, means: ArrayLike) -> Floats:
         """The same for the share of wrong answers at the centre of each bandit's tile, which is no bound."""
@@ -74,10 +75,10 @@ class Certificate:
     def _look_up(self, means: ArrayLike, column: str, otherwise: float) -> Floats:
         import pandas
 
-        region, given = self.region, np.asarray(means, float)
-        if given.shape[-1:] != (self.arms,):
-            raise InputError(f"each bandit must have {self.arms} means, and these have the shape {given.shape}")
-        points = given.reshape(-1, self.arms)
+        region, given = self.region, np.asarray(means)
+        if given.shape[-1:] != (self.arms,) or given.dtype.kind not in "iuf":
+            raise InputError(f"each bandit must be {self.arms} numbers, and these are {given.dtype}{list(given.shape)}")
+        points = given.reshape(-1, self.arms).astype(float)
         inside = np.all((points >= region.low) & (points <= region.high), axis=1)
         inside[inside] = region.holds(points[inside])
         entries = np.full(inside.sum(), otherwise)

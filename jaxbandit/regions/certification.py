@@ -13,6 +13,7 @@ from jaxbandit import values
 from jaxbandit.core.algorithm import Algorithm
 from jaxbandit.core.schedule import Schedule
 from jaxbandit.custom.description import labelled
+from jaxbandit.custom.user_code import is_users
 from jaxbandit.errors import InputError
 from jaxbandit.regions.attempt import INTERRUPTED, USUAL_PULLS, Attempt
 from jaxbandit.regions.certificate import Certificate
@@ -58,6 +59,8 @@ class Certification:
                 f"a certificate is for a sequential rule, not the schedule {algorithm.name}: "
                 "try `exact` on one good arm, with the others just over ε below it"
             )
+        if not getattr(algorithm, "takes_delta", True):
+            raise InputError(f"{algorithm.name} runs on a budget, and has no δ to certify: choose a rule that stops")
         self._how: dict[str, Any] = {"seed": seed, "max_pulls": max_pulls, "backend": backend}
         self._problem, self._delta = problem, values.probability("delta", delta)
         self._subject = self._subject_of(algorithm)
@@ -94,7 +97,7 @@ class Certification:
             min_gap=region.min_gap,
             confidence=self._confidence,
             verdict=verdict,
-            worst_error_bound=max((float(each.bounds.max()) for each in cover), default=float(not self._is_vacuous)),
+            worst_error_bound=None if self._is_vacuous else max((float(e.bounds.max()) for e in cover), default=1.0),
             worst_means=attempt.witnesses.means if attempt else None,
             worst_error_rate=attempt.witnesses.rate if attempt else None,
             tiles=state.size if state else 0,
@@ -110,6 +113,7 @@ class Certification:
             seconds=time.monotonic() - self._began,
             verification=witness and witness.result,
             title=f"{rule} on {self._problem.describe(region.describe())}",
+            has_own_question=is_users(type(self._problem.question)),
             region=region,
             cover=cover,
         )

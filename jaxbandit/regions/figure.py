@@ -44,7 +44,7 @@ def draw(found: "Certificate") -> Figure:
 
 
 def _title(others: list[float]) -> str:
-    listed = ", ".join(f"{mean:g}" for mean in others)
+    listed = ", ".join(f"{mean:.10g}" for mean in others)
     return f"the bound, with {'arm 2' if len(others) == 1 else 'the other arms'} at {listed}"
 
 
@@ -57,7 +57,7 @@ def _slice(found: "Certificate", at: Callable[[Floats], Floats], others: list[fl
     axes.imshow(shown, colours, vmin=0, vmax=found.delta, origin="lower", extent=box, interpolation="nearest")
     axes.set(xlabel="mean of arm 0", ylabel="mean of arm 1", xlim=(low, high), ylim=(low, high))
     if np.any(shown > found.delta):
-        axes.plot([], [], "s", color=_ABOVE, label="above δ")
+        axes.plot([], [], "s", color=_ABOVE, label="not shown to be within δ")
     if np.isnan(shown).any():
         axes.plot([], [], "s", color=_OUTSIDE, label="outside the region" if found.region.min_gap else "not run")
     if found.worst_means and found.worst_means[2:] == others:

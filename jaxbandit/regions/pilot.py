@@ -16,6 +16,7 @@ _FIRST_TILES = 4096
 _BATCH_PULLS, _FREE_PULLS = 10**7, 2 * 10**8
 # Past the free pulls, it goes on while it costs only this share of a job that is still within reach.
 _SHARE = 0.03
+_LONG_TRIAL = 10_000
 
 
 class Pilot(Cover):
@@ -24,6 +25,8 @@ class Pilot(Cover):
         """What the cover would take, up to where the pilot has got."""
         self.cap = self._spent = 0
         """Of its last trials."""
+        self.slowness = ""
+        """Where too many of those were still running, if they were long."""
         self.visited: list[tuple[Floats, Floats]] = []
         """The centres of its tiles, and their radii."""
         super().__init__(*arguments)
@@ -63,6 +66,10 @@ class Pilot(Cover):
         counts = super()._count(tiles, batch)
         self.pulls += float(counts.pulls @ tiles.weights)
         self.cap, self._spent = int(batch.horizons[-1]), self._spent + int(counts.pulls.sum())
+        slowest = np.argmax(counts.censored)
+        share, means = counts.censored[slowest] / batch.repeats, self.region.placed(batch.rows[slowest, 0])
+        slowness = f"{share:.0%} of the trials near {','.join(map(repr, means.tolist()))} ran past {self.cap:,} pulls"
+        self.slowness = slowness if share > self.subject.delta and self.cap > _LONG_TRIAL else ""
         if not tiles.looks:
             radii = np.full(tiles.size, self.region.radius(tiles.depth))
             self.visited.append((self.region.placed(batch.rows[:, 0]), radii))

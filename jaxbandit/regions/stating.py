@@ -50,7 +50,19 @@ def is_vacuous(problem: Problem, region: Region) -> bool:
 def _check_own_question(problem: Problem, region: Region) -> None:
     """A certificate rests on `could_be_wrong`, so it is tried against `is_right` on random tiles of many sizes."""
     question, random, shape = problem.question, np.random.default_rng(0), (_TRIED_TILES, region.arms)
+    for kind in type(question).__mro__:
+        if "could_be_wrong" in vars(kind):
+            break
+        if changed := {"is_right", "answer"} & set(vars(kind)):
+            raise InputError(
+                f"{user_code.definition_place(question)}: {kind.__name__} has its own `{max(changed)}`, "
+                "so give it a method could_be_wrong(answer, low, high) to match"
+            )
     means, elsewhere = random.uniform(region.low, region.high, (2, *shape))
+    # Slips gather where chance alone never goes: at the ends of the range, at round numbers and at ties.
+    rounded = np.round(means, 1 - math.ceil(math.log10(region.width))).clip(region.low, region.high)
+    special = [region.low, region.high, rounded, np.roll(means, 1, axis=1), means]
+    means = np.choose(random.integers(0, 12, shape), special, mode="clip")
     sides = region.width * 2 ** random.uniform(-6, 0, (_TRIED_TILES, 1)) * random.random((2, *shape))
     sides *= random.random((2, *shape)) < 0.6
     low, high = np.maximum(means - sides[0], region.low), np.minimum(means + sides[1], region.high)

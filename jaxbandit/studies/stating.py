@@ -13,6 +13,7 @@ from jaxbandit.core.model import Model
 from jaxbandit.core.question import Question
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.custom.options import Options, make_part
+from jaxbandit.custom.user_code import definition_place, is_users
 from jaxbandit.custom.user_files import UserFiles, names_a_file
 from jaxbandit.engines.sequential.job import MAX_ARMS
 from jaxbandit.errors import InputError, unknown_name
@@ -44,7 +45,17 @@ def own_question(given: object, options: Options | None = None, files: UserFiles
         raise InputError(
             f"a question is given as FILE.py:NAME, not {given!r}: --top, --above and --all-good state the built-in ones"
         )
-    return make_part(Question, given, options, files)
+    question = make_part(Question, given, options, files)
+    if is_users(kind := type(question)) and any(base.truth is not Question.truth for base in _built_in_bases(kind)):
+        raise InputError(
+            f"{definition_place(question)}: the built-in questions judge answers in a way of their own, "
+            "so subclass jb.Question instead"
+        )
+    return question
+
+
+def _built_in_bases(kind: type) -> list[type[Question]]:
+    return [base for base in kind.__mro__ if issubclass(base, Question) and not is_users(base)]
 
 
 def make_question(slack: float, top: int, above: object, all_good: bool, own: Question | None) -> Question:

@@ -9,6 +9,7 @@ from scipy import stats
 
 import jaxbandit as jb
 from jaxbandit.core.algorithm import Criterion
+from jaxbandit.questions.best_arm import BestArm
 from jaxbandit.reports.panels import curves
 from jaxbandit.reports.rows import read_rows
 from jaxbandit.reports.variants import relabelled
@@ -156,6 +157,7 @@ class Unjudged(Above):
         ("uniform", {"question": Above(), "epsilon": 0.1}, "--epsilon is for the built-in questions"),
         ("uniform", {"question": Above(), "method": "importance"}, "importance sampling does not take --question"),
         ("uniform", {"question": Above}, "is no question"),
+        ("uniform", {"question": type("Mine", (BestArm,), {"__module__": __name__})()}, "subclass jb.Question instead"),
         ("lucb", {"question": Above()}, "lucb does not take --question"),
         ("naive", {"question": Above()}, "naive does not take --question"),
         ("ttts", {"top": 2}, "ttts does not take --top"),

@@ -131,6 +131,7 @@ def test_the_calibrated_constant_is_safe_and_near_the_least():
         ("certify uniform --arms 11 --between 0,1 --epsilon 0.2", "the limit is 10"),
         ("certify uniform --arms 2 --between 1,2 --epsilon 0.2 --family poisson", "bernoulli or gaussian"),
         ("certify uniform --arms 2 --between 0,1e6 --epsilon 0.2 --family gaussian", "narrow it"),
+        ("certify successive-rejects --arms 2 --between 0,1 --epsilon 0.2", "no δ to certify"),
         ("certify naive --arms 2 --between 0,1 --epsilon 0.2", "not the schedule naive"),
         ("certify uniform --arms 2 --between 0,1 --epsilon 0.2 --plot a.gif", "--plot takes a file"),
         ("calibrate uniform --arms 2 --between 0,1 --epsilon 0.2 --margin 0", "margin must be above 0"),
@@ -148,4 +149,5 @@ def test_a_region_out_of_reach_is_refused_with_the_estimate():
 
 
 def test_a_region_with_no_wrong_answer_is_vacuous():
-    assert printed(4, *CERTIFY, "--between", "0.4,0.6")["verdict"] == "vacuous"
+    found = printed(4, *CERTIFY, "--between", "0.4,0.6")
+    assert (found["verdict"], found["worst_error_bound"]) == ("vacuous", None)

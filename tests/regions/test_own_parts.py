@@ -1,6 +1,5 @@
 """Certificates for users' rules and questions, which get no benefit of the doubt."""
 
-import json
 import re
 import shlex
 from dataclasses import dataclass
@@ -53,18 +52,21 @@ def test_a_built_in_rule_on_gaussian_arms_is_covered_by_the_differences():
 
 def switch(tmp_path, code):
     (tmp_path / "mine.py").write_text(HEADER + code, encoding="utf-8")
-    return command(*shlex.split(SWITCH_COMMAND.replace("mine.py", str(tmp_path / "mine.py"))), "--json")
+    return command(*shlex.split(SWITCH_COMMAND.replace("mine.py", str(tmp_path / "mine.py"))))
 
 
 def test_the_question_in_the_docs_is_certified(tmp_path):
-    assert json.loads(switch(tmp_path, SWITCH).out)["verdict"] == "holds"
+    ran = switch(tmp_path, SWITCH)
+    assert ran.status == 0 and "could_be_wrong misses no wrong answer" in ran.out
 
 
 @pytest.mark.parametrize(
     ("before", "after", "cause"),
     [
         ("low[1] - high[0] <= 0", "low[1] - low[0] <= 0", "could_be_wrong is false from"),
+        ("means[1] - means[0] < 0.4)", "(means[1] - means[0] < 0.4) & (means[0] > 0))", "wrong at the means 0,"),
         ("def could_be_wrong", "def other", "give it a method could_be_wrong"),
+        (">= 0.4)", ">= 0.4)\nclass Switch(Switch):\n    def is_right(*_): ...", "has its own `is_right`"),
     ],
 )
 def test_a_question_that_cannot_doubt_its_answers_is_refused(tmp_path, before, after, cause):
