@@ -6,13 +6,12 @@ from jaxbandit.errors import InputError
 from jaxbandit.regions.counter import Counter
 from jaxbandit.regions.counting import Subject
 from jaxbandit.regions.cover import MAX_TILES, Cover
-from jaxbandit.regions.pilot import Pilot
+from jaxbandit.regions.pilot import USUAL_PULLS, Pilot
 from jaxbandit.regions.region import Region
 from jaxbandit.regions.witness import Witnesses
 from jaxbandit.stats.verdict import Verdict
 from jaxbandit.values import format_roughly
 
-USUAL_PULLS = 10**11
 INTERRUPTED = "it was interrupted"
 # Once it cannot hold, a little more work shows how much of the region is safe.
 _PULLS_FOR_THE_PICTURE, _TRIALS_FOR_THE_PICTURE = 10**8, 3 * 10**6
@@ -37,7 +36,7 @@ class Attempt:
     def estimate(self, most_pulls: int) -> None:
         """Refuses only what is out of reach under the usual limit too. A lower one is a wish to stop early."""
         pilot, reach = self.pilot, max(most_pulls, USUAL_PULLS)
-        pilot.run(reach)
+        pilot.run(most_pulls)
         tiles = max(pilot.tiles, math.prod(self._region.first_grid))
         if not pilot.is_hopeless and (pilot.pulls > reach or tiles > MAX_TILES):
             work = "{} pulls and {} tiles".format(*map(format_roughly, (pilot.pulls, tiles)))
@@ -67,10 +66,6 @@ class Attempt:
     def shortage(self) -> str:
         """Why any of the region is undecided."""
         return self._ended.shortage if self._ended else INTERRUPTED
-
-    @property
-    def is_spent(self) -> bool:
-        return bool(self._ended and self._ended.is_spent)
 
     @property
     def verdict(self) -> Verdict:

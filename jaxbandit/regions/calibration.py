@@ -12,6 +12,7 @@ from jaxbandit.regions.attempt import Attempt, OutOfReach
 from jaxbandit.regions.certificate import Calibration
 from jaxbandit.regions.certification import Certification
 from jaxbandit.regions.least import least_constant
+from jaxbandit.regions.pilot import USUAL_PULLS
 from jaxbandit.stopping.threshold_rule import ThresholdRule
 from jaxbandit.stopping.thresholds import LogLog
 from jaxbandit.studies.comparison import Contest
@@ -22,6 +23,9 @@ USUAL_MARGIN = 0.3
 _GENEROUS = 1.5
 # Each attempt adds this much to the margin.
 _RAISES = (0, 0.2, 0.5, 1, 2, 4)
+# A constant is given up after this many times the work at the generous one. The error of a Bernoulli rule falls in
+# steps, and one step can lie so near δ that it would take hours.
+_PATIENCE, _LEAST_PATIENCE = 20, 5e8
 _COSTED_TRIALS = 10_000
 
 
@@ -60,12 +64,15 @@ class Calibrating(Certification):
 
     def _work(self) -> None:
         scout = Attempt(self._subject, self.region, self._risk, self._counter, self._device, "scout")
-        scout.estimate(self._most_pulls)
+        scout.estimate(max(self._most_pulls, USUAL_PULLS))
         self._stage = "estimating the least c"
         self._least = least_constant(scout.pilot, self._counter, self._first, self._level_at)
+        # The work grows about as the fourth power of the margin's inverse.
+        patience = max(_PATIENCE * scout.pilot.pulls, _LEAST_PATIENCE) * max(1, USUAL_MARGIN / self._margin) ** 4
         for more in _RAISES:
+            most_pulls = min(self._most_pulls, self._counter.pulls + patience if more < _RAISES[-1] else math.inf)
             try:
-                if self._try(round(self._least + self._margin + more, 2)):
+                if self._try(round(self._least + self._margin + more, 2), int(most_pulls)):
                     break
             except OutOfReach:
                 if more == _RAISES[-1]:
@@ -74,15 +81,18 @@ class Calibrating(Certification):
             self._stage = "measuring the saving"
             self._measure_costs()
 
-    def _try(self, c: float) -> bool:
+    def _try(self, c: float, most_pulls: int) -> bool:
         """Whether that is the end. The k-th cover has 1/(k(k + 1)) of the risk."""
         number, self._stage = len(self._tried) + 1, f"c = {c:g}"
         risk, subject = self._risk / (number * (number + 1)), self._subject_of(self._rule_at(c))
         attempt = Attempt(subject, self.region, risk, self._counter, self._device, f"calibrate {c}")
-        attempt.estimate(self._most_pulls)
+        attempt.estimate(most_pulls)
+        if most_pulls < min(self._most_pulls, attempt.expected_pulls or 0):
+            return False
         self._attempt, self._tried = attempt, [*self._tried, c]
-        attempt.run(self._most_pulls, paints=False)
-        return attempt.verdict == "holds" or attempt.is_spent
+        attempt.run(most_pulls, paints=False)
+        is_spent = most_pulls == self._most_pulls and attempt.cover is not None and attempt.cover.is_spent
+        return attempt.verdict == "holds" or is_spent
 
     def _measure_costs(self) -> None:
         rules = {"calibrated": self._rule_at(self._tried[-1]), "proved": self._with_threshold("proved")}

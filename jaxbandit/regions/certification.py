@@ -15,10 +15,11 @@ from jaxbandit.core.schedule import Schedule
 from jaxbandit.custom.description import labelled
 from jaxbandit.custom.user_code import is_users
 from jaxbandit.errors import InputError
-from jaxbandit.regions.attempt import INTERRUPTED, USUAL_PULLS, Attempt
+from jaxbandit.regions.attempt import INTERRUPTED, Attempt
 from jaxbandit.regions.certificate import Certificate
 from jaxbandit.regions.counter import Counter, open_counter
 from jaxbandit.regions.counting import Subject
+from jaxbandit.regions.pilot import USUAL_PULLS
 from jaxbandit.regions.region import Region
 from jaxbandit.regions.stating import is_vacuous, region_of
 from jaxbandit.regions.tiles import Tiles

@@ -41,8 +41,7 @@ class Cover:
 
     @property
     def is_spent(self) -> bool:
-        """Whether a limit ended it that a higher threshold would not lift."""
-        return self._is_capped or bool(self._limit)
+        return bool(self._limit)
 
     @property
     def shortage(self) -> str:

@@ -11,11 +11,14 @@ from jaxbandit.regions.cover import Cover
 from jaxbandit.regions.region import Cells
 from jaxbandit.regions.tiles import State, Tiles
 
+USUAL_PULLS = 10**11
 _MOST_TILES, _FEWEST_TILES = 192, 8
 _FIRST_TILES = 4096
 _BATCH_PULLS, _FREE_PULLS = 10**7, 2 * 10**8
 # Past the free pulls, it goes on while it costs only this share of a job that is still within reach.
 _SHARE = 0.03
+# Of the work that is still allowed.
+_MOST_SHARE = 0.25
 _LONG_TRIAL = 10_000
 
 
@@ -57,7 +60,8 @@ class Pilot(Cover):
         costs = self._costs(tiles)
         expected = self.pulls + float(costs @ tiles.weights)
         self.tiles = max(self.tiles, float(tiles.weights.sum()))
-        if self._spent + costs.sum() <= max(_FREE_PULLS, _SHARE * expected * (expected <= most_pulls)):
+        worthwhile = max(_FREE_PULLS, _SHARE * expected * (expected <= max(most_pulls, USUAL_PULLS)))
+        if self._spent + costs.sum() <= min(worthwhile, _MOST_SHARE * (most_pulls - self._counter.pulls + self._spent)):
             return True
         self.pulls = expected
         return False

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.regions import attempt, counting
+from jaxbandit.regions import attempt, calibration, counting
 from jaxbandit.regions.counter import Counter
 from jaxbandit.regions.counting import Batch, LocalDevices, Subject
 from jaxbandit.studies.catalogue import make_experiment
@@ -69,7 +69,8 @@ def test_a_violation_is_real_and_its_command_repeats_it(tmp_path):
 
 
 def test_too_little_work_leaves_the_hard_part_undecided():
-    ran = command(*CERTIFY, "--max-total-pulls", "3e5")
+    assert printed(4, *CERTIFY, "--max-total-pulls", 1)["total_pulls"] == 0
+    ran = command(*CERTIFY, "--max-total-pulls", "2e5")
     assert ran.status == 4 and "raise --max-total-pulls" in ran.out and "% of the region, with arm 0 from" in ran.out
 
 
@@ -121,6 +122,14 @@ def test_the_calibrated_constant_is_safe_and_near_the_least():
     assert exact(jb.Uniform(jb.LogLog(found["c"])), [0.4801, 0.28], 0.1, 0.2) < found["worst_error_bound"] <= 0.1
     assert found["pulls_saved"] == pytest.approx(found["proved_mean_pulls"] - found["mean_pulls"])
     assert found["pulls_saved_interval"][0] > 0
+
+
+def test_a_constant_that_is_unsafe_or_too_near_the_least_gives_way_to_a_higher_one(monkeypatch):
+    monkeypatch.setattr(calibration, "least_constant", lambda *_: 1.3)
+    monkeypatch.setattr(calibration, "_LEAST_PATIENCE", 0)
+    monkeypatch.setattr(calibration, "_PATIENCE", 5)
+    found = jb.calibrate("uniform", arms=2, between=(0.27, 0.5), epsilon=0.2, delta=0.1)
+    assert found.verdict == "holds" and found.c in (2.1, 2.6) and found.attempts > 1
 
 
 @pytest.mark.parametrize(
