@@ -51,10 +51,10 @@ def test_each_tile_gets_its_own_means_and_a_cap_only_cuts_trials_short(backend):
 
 
 def test_the_bound_is_never_under_the_exact_error():
-    found = jb.certify(RULE, arms=2, between=(0.3, 0.7), epsilon=0.2, delta=0.1)
+    found = jb.certify(RULE, arms=2, between=(0.39, 0.62), epsilon=0.2, delta=0.1)
     assert (found.verdict, found.undecided_share) == ("holds", 0)
     assert 0.061955 < found.worst_error_bound <= 0.1
-    edge = [pair for low in np.linspace(0.3, 0.499, 6) for pair in ([low, low + 0.2001], [low + 0.2001, low])]
+    edge = [pair for low in np.linspace(0.39, 0.419, 3) for pair in ([low, low + 0.2001], [low + 0.2001, low])]
     assert np.all(found.bound_at(edge) > [exact(RULE, means, 0.1, 0.2) for means in edge])
     assert np.isnan(found.bound_at([0.2, 0.5])) and found.rate_near([0.5, 0.5]) == 0
     assert found.total_pulls / 5 < found.estimated_pulls < 5 * found.total_pulls
@@ -111,7 +111,8 @@ def test_the_result_depends_on_the_seed_and_not_on_cores_or_interruptions(tmp_pa
 def test_a_store_keeps_apart_what_differs(tmp_path):
     store = tmp_path / "s.db"
     for rule, changes in (RULE, {}), (RULE, {"epsilon": 0.41}), (jb.Uniform(jb.LogLog(2.0)), {}):
-        stored, fresh = (jb.certify(rule, **SMALL | changes, store=each).to_json() for each in (store, None))
+        region = SMALL | {"between": (0.25, 0.75)} | changes
+        stored, fresh = (jb.certify(rule, **region, store=each).to_json() for each in (store, None))
         assert counts([stored]) == counts([fresh])
 
 

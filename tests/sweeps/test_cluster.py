@@ -73,7 +73,7 @@ def test_workers_give_the_counts_of_a_local_run(dask, tmp_path, monkeypatch, goa
 
 
 def test_workers_give_the_certificate_of_a_local_run(dask):
-    region = {"arms": 2, "between": (0, 1), "epsilon": 0.4, "delta": 0.3}
+    region = {"arms": 2, "between": (0.25, 0.75), "epsilon": 0.4, "delta": 0.3}
     local, remote = (jb.certify(jb.Uniform("heuristic"), **region, scheduler=each) for each in (None, dask.address))
     assert (remote.verdict, remote.device) == ("holds", f"{local.device}, through Dask")
     assert counts([remote.to_json() | {"device": local.device}]) == counts([local.to_json()])

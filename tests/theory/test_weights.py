@@ -74,10 +74,11 @@ def test_the_solve_at_each_pull_agrees_with_the_vmapped_solver_from_any_start(x6
     ("family", "means", "epsilon"), [("bernoulli", [0.45, 0.5, 0.3], 0.05), ("gaussian", [1.0, 0.0, 0.0], None)]
 )
 def test_the_gradient_matches_finite_differences(x64, family, means, epsilon):
+    @jax.jit
     def summary(means):
         weights, time = solve_weights(FAMILIES[family], means, epsilon)
         return jnp.log(time) + weights @ np.array([1.0, -2.0, 3.0])
 
     means = np.array(means)
     expected = [(summary(means + step) - summary(means - step)) / 2e-6 for step in 1e-6 * np.eye(3)]
-    np.testing.assert_allclose(jax.grad(summary)(means), expected, rtol=1e-4)
+    np.testing.assert_allclose(jax.jit(jax.grad(summary))(means), expected, rtol=1e-4)
