@@ -60,6 +60,14 @@ def test_the_bound_is_never_under_the_exact_error():
     assert found.total_pulls / 5 < found.estimated_pulls < 5 * found.total_pulls
 
 
+def test_a_delta_just_under_the_worst_error_is_not_certified():
+    """After `holds` every bound is near δ, so only a δ under the error shows a bound that is too low."""
+    rule = jb.Uniform(jb.LogLog(np.log(10)))
+    found = jb.certify(rule, arms=2, between=(0.4, 0.61), epsilon=0.2, delta=0.055, max_total_pulls=1e7)
+    assert found.verdict != "holds"
+    assert found.bound_at([0.6041, 0.404]) > exact(rule, [0.6041, 0.404], 0.055, 0.2) > 0.055
+
+
 def test_a_violation_is_real_and_its_command_repeats_it(tmp_path):
     options = "--set", "threshold=loglog", "--set", "threshold.c=-0.5", "--plot", tmp_path / "a.svg"
     found = printed(3, "certify", *LINE.replace("0.3", "0.15").split(), *options)
