@@ -5,7 +5,6 @@ from jax import Array
 
 from jaxbandit.core.rule import Choice, Test
 from jaxbandit.core.view import View
-from jaxbandit.questions.rivals import including, without
 from jaxbandit.stopping.threshold_rule import ThresholdRule
 from jaxbandit.theory.confidence import lower_bound, upper_bound
 
@@ -18,17 +17,22 @@ class KLLucb(ThresholdRule):
     takes_top = True
 
     def step(self, state: tuple[()], view: View, level: Array) -> tuple[Test, Choice]:
-        levels = self.beta(view, level) / view.counts.astype(jnp.float32)
+        beta = self.beta(view, level)
+        levels = beta / view.counts.astype(jnp.float32)
+
+        def minus_upper(means: Array, counts: Array, minus_beta: Array) -> Array:
+            return -upper_bound(view.family, means, -minus_beta / counts.astype(jnp.float32))
+
         if view.top == 1:
             weakest, lower = view.leader, lower_bound(view.family, view.best_mean, levels[view.leader])
-            rivals = upper_bound(view.family, without(view.means, view.leader), without(levels, view.leader))
-            uppers = including(rivals, view.leader, -jnp.inf)
+            rival = view.lowest(minus_upper, [-beta], [-beta - view.log_pulls_ahead])
+            challenger, highest = rival.arm, -rival.score
         else:
             lowers = jnp.where(view.in_top, lower_bound(view.family, view.means, levels), jnp.inf)
             weakest, lower = view.argmin(lowers), jnp.min(lowers)
             uppers = jnp.where(view.in_top, -jnp.inf, upper_bound(view.family, view.means, levels))
+            highest = jnp.max(uppers)
+            challenger = view.random_arm(uppers == highest)
         if view.epsilon is not None:
             lower += view.epsilon
-        highest = jnp.max(uppers)
-        challenger = view.random_arm(uppers == highest)
         return Test(lower > highest, view.answer, lower, highest), Choice(state, jnp.stack([weakest, challenger]))

@@ -9,7 +9,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +17,10 @@ import numpy as np
 from jax import Array
 
 from jaxbandit.core.model import Model, Statistics
+
+if TYPE_CHECKING:
+    from jaxbandit.core.cheapest import Bonus, Cheapest
+    from jaxbandit.core.view import View
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,17 @@ class Costs:
         return values[self.challengers]
 
 
+class Rows(NamedTuple):
+    """Pieces in rows of one length, in their own order, whose costs can be worked out a row at a time."""
+
+    bounds: Array
+    """[rows]: no cost in the row is lower. It is infinite for a row in which no piece counts."""
+    length: int
+    costs: Callable[[Array], Costs]
+    challengers: Array | None = None
+    """[rows], where all of a row's pieces have one challenger."""
+
+
 class Pieces(ABC):
     """Many pieces of one form. The fields broadcast against each other, and give one piece for each element."""
 
@@ -55,6 +70,14 @@ class Pieces(ABC):
     def smooth_costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
         """With a piece for each of the model's valleys. The least is the same, and an ascent meets no kink in any."""
         return _joined([self.costs(valley, statistics, weights) for valley in model.valleys])
+
+    def rows_of(self, model: Model, statistics: Statistics, weights: Array) -> list[Rows] | None:
+        """The same costs, where most rows need not be worked out to find the least. Otherwise None."""
+        return None
+
+    def cheapest_in(self, view: "View", bonus: "Bonus | None", salt: Array, when: Array) -> "Cheapest | None":
+        """`View.cheapest` by a shortcut of their own, if they have one."""
+        return None
 
     @abstractmethod
     def differ_from(self, earlier: Self) -> Array:
@@ -82,6 +105,23 @@ class Beats(Pieces):
     def differ_from(self, earlier: Self) -> Array:
         differ = (self.winner != earlier.winner) | (self.loser != earlier.loser) | (self.by != earlier.by)
         return jnp.broadcast_to(differ, jnp.broadcast_shapes(jnp.shape(differ), jnp.shape(self.where))).ravel()
+
+
+@dataclass(frozen=True)
+class Pairs(Beats):
+    """Each of a column of arms against each of a row of them. Only the rows that are `open` hold pieces that count."""
+
+    open: Any = True
+
+    def rows_of(self, model: Model, statistics: Statistics, weights: Array) -> list[Rows]:
+        fields = [jnp.asarray(each) for each in (self.winner, self.loser, self.where)]
+        rows, length = jnp.broadcast_shapes(*(each.shape for each in fields))
+
+        def costs(row: Array) -> Costs:
+            winner, loser, where = (each[row if len(each) > 1 else 0] for each in fields)
+            return Beats(winner, loser, self.by, where).costs(model, statistics, weights)
+
+        return [Rows(jnp.where(self.open, jnp.full(rows, -jnp.inf, weights.dtype), jnp.inf), length, costs)]
 
 
 @dataclass(frozen=True)
@@ -133,6 +173,10 @@ class Joined(Pieces):
 
     def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
         return _joined([part.costs(model, statistics, weights) for part in self.parts])
+
+    def rows_of(self, model: Model, statistics: Statistics, weights: Array) -> list[Rows] | None:
+        found = [part.rows_of(model, statistics, weights) for part in self.parts]
+        return [rows for each in found for rows in each or ()] if all(found) else None
 
     def differ_from(self, earlier: Self) -> Array:
         return jnp.concatenate([now.differ_from(then) for now, then in zip(self.parts, earlier.parts, strict=True)])

@@ -1,6 +1,7 @@
 """The protocol of a sequential rule. A rule is written for one trial; the engine owns rewards, cap and outcome."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -79,6 +80,14 @@ class SequentialRule(Algorithm):
 
     @abstractmethod
     def step(self, state: Any, view: View, level: Array) -> tuple[Test, Choice]: ...
+
+    def round_robin_test(self, view: View, level: Array) -> Callable[[Array, Array, Array], Array] | None:
+        """For a rule that pulls the arms in turn and keeps no state, a function that says when it surely goes on.
+
+        That is given the most that the leader's mean can be, the least that its best rival's can be, and the most
+        pulls that either has. It must be right from this view on. The engine then draws whole rounds at once.
+        """
+        return None
 
     def init_stopping(self, view: View) -> Any:
         """With `next_stopping`, the state of a stopping rule that is a part of its own."""

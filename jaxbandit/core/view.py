@@ -1,6 +1,7 @@
 """What a rule sees of its trial."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import jax.numpy as jnp
@@ -8,18 +9,21 @@ from jax import Array
 from jax.extend.core import get_opaque_trace_state
 
 from jaxbandit.core.algorithm import Scope, Union
+from jaxbandit.core.cheapest import Bonus, Cheapest, cheapest, cost_of, scores_of
+from jaxbandit.core.hints import Hints, Lead, Shortcuts
 from jaxbandit.core.model import Model, Statistics
-from jaxbandit.core.pieces import Pieces
+from jaxbandit.core.others import Others
+from jaxbandit.core.pieces import Pieces, Rows
+from jaxbandit.core.shortlist import Lowest, Search, reads_only_arguments, usual_length
 from jaxbandit.randomness import counters, keys
-from jaxbandit.randomness.ties import priorities, random_arm, scramble
+from jaxbandit.randomness.ties import highest, random_arm, scramble
 
 if TYPE_CHECKING:
     from jaxbandit.core.question import Question
 
 # Each idle step has a range of the rule's counters.
 _DRAWS_PER_STEP = 1 << 16
-# Past this many arms, sorting is quicker.
-_COMPARED_IN_PAIRS = 64
+_PULLS_FOR_EACH_LISTED = 6
 
 
 class View:
@@ -39,8 +43,9 @@ class View:
         feedback_every: Array | None,
         stopping_state: Any,
         units: float,
+        hints: Hints | None = None,
     ) -> None:
-        statistics = model.fitted(statistics)
+        seen, statistics = statistics, model.fitted(statistics)
         self.model, self.question, self.statistics, self.stopping_state = model, question, statistics, stopping_state
         self.family: Any = model.one_parameter_family
         self.top: Any = question.highest.top
@@ -58,13 +63,42 @@ class View:
         """t, the total number of pulls: int32."""
         self._rule, self._key, self._units, self._idle_steps = rule, key, units, idle_steps.astype(jnp.uint32)
         self._trace, self._known, self._draws, self._ties = get_opaque_trace_state(), dict[Hashable, Any](), 0, 0
-        self.best_mean = jnp.max(self.means)
-        self.at_best = self.means == self.best_mean
+        self.shortcuts = Shortcuts(hints, self._is_outermost)
+        """For the engine."""
+        # A fitted mean can move when another arm is pulled.
+        self._lead = self.shortcuts.lead(self.means, self._next_salt(), is_tracked=statistics is seen)
+        self._answer = question.answer_in(self)
+        self._answer_reads_lead = self.shortcuts.forget_reading()
+
+    @property
+    def answer(self) -> Array:
+        """The question's answer on the empirical means."""
+        if self._answer_reads_lead:
+            self.shortcuts.note_reading()
+        return self._answer
+
+    @property
+    def best_mean(self) -> Array:
+        return self._read_lead().mean
+
+    @property
+    def at_best(self) -> Array:
         """Which arms share the best empirical mean: bool [arms]."""
-        self.leader = random_arm(self.at_best, self._next_salt())
+        return self.means == self.best_mean
+
+    @property
+    def leader(self) -> Array:
         """One of those arms, drawn afresh after each pull."""
-        self.is_leader = self.mask(self.leader)
-        self.answer = question.answer_in(self)
+        return self._read_lead().arm
+
+    @property
+    def is_leader(self) -> Array:
+        return self.once("is leader", lambda: self.mask(self.leader))
+
+    @property
+    def is_lead_shared(self) -> Array:
+        """Whether another arm has the leader's mean."""
+        return self._read_lead().is_shared
 
     @property
     def in_top(self) -> Array:
@@ -108,6 +142,62 @@ class View:
         """The same for an ascent in the weights: see `Pieces.smooth_costs`."""
         return self.pieces.smooth_costs(self.model, self.statistics, weights.astype(jnp.float32))
 
+    def cheapest(self, bonus: Bonus | None = None, needs_challenger: Array | bool = True) -> Cheapest:
+        """The piece with the lowest cost, with ties broken as by `argmin`. On many arms it looks at few of them.
+
+        `bonus` takes the float32 count of a piece's challenger, and gives a number from 0 up to add to its cost.
+        Where `needs_challenger` is false, only the result's `leader` means anything.
+        """
+        salt = self._next_salt()
+        if self.shortcuts.is_on and (found := self.pieces.cheapest_in(self, bonus, salt, jnp.bool(needs_challenger))):
+            return found
+        if rows := self._rows():
+            found = cheapest(rows, self.counts, bonus, salt)
+            return found._replace(challenger=jnp.where(jnp.isnan(found.score), -1, found.challenger))
+        scores = scores_of(self.costs(), self.counts, bonus)
+        piece = _highest_arm(-scores, salt)
+        return Cheapest(piece, jnp.min(scores), *self.costs().pair(piece))
+
+    def all_above(self, bar: Array, scores: Array | None = None) -> tuple[Array, Array]:
+        """Whether all the `scores`, by default the costs of the pieces, are above `bar`; and the least of them.
+
+        On many arms it first asks the one that failed last. Give that least as a `Test`'s evidence, unchanged, and it
+        is worked out only when the trial ends.
+        """
+        if scores is None and (rows := self._rows()):
+            search = partial(cheapest, rows, self.counts, None, jnp.uint32(0))
+            return self.shortcuts.all_above(bar, search().score, partial(cost_of, rows), lambda: search()[:2])
+        least = self.costs().least if scores is None else jnp.min(scores)
+        every = self.costs().total if scores is None else jnp.ravel(scores)
+        return self.shortcuts.all_above(bar, least, every.__getitem__, lambda: (jnp.argmin(every), jnp.min(every)))
+
+    def lowest(self, score: Callable[..., Array], shared: Sequence[Array], floors: Sequence[Array]) -> Lowest:
+        """The arm other than the leader with the lowest score, and that score. Ties are broken as by `random_arm`.
+
+        `score(means, counts, *shared)` gives each arm's from its own mean and count, and must not fall as any of the
+        numbers in `shared` rises. On many arms a shortlist is kept, for as long as they stay above their `floors`.
+        """
+        search = Search(score, self.means, self.counts, self.leader, shared, floors, self._fresh_salt())
+        if self.shortcuts.is_on and reads_only_arguments(search, (self.model, self.question)):
+            if found := self.shortlisted(search, jnp.bool(True)):
+                return found
+        rivals = Others(self.leader, self.arms)
+        scores = score(rivals.of(self.means), rivals.of(self.counts), *shared)
+        return search.lowest_of(rivals.including(scores, jnp.inf))
+
+    @property
+    def log_pulls_ahead(self) -> Array:
+        """How far log t rises while a shortlist of `lowest` usually lasts: float32."""
+        return _PULLS_FOR_EACH_LISTED * usual_length(self.arms) / self.pulls.astype(jnp.float32)
+
+    def shortlisted(self, search: Search, when: Array) -> Lowest | None:
+        """A step has one shortlist, so all later searches get None."""
+        return self.shortcuts.lowest(search, when)
+
+    def top_arms(self) -> Array:
+        """`highest(means, top)`, which on many arms is not searched for while the last answer is clearly right."""
+        return self.shortcuts.top_arms(self.means, self.highest(self.means, self.top))
+
     def beta(self, level: Array) -> Array:
         """β(t, δ), by the rule's threshold."""
         return self._rule.beta(self, level)
@@ -116,7 +206,7 @@ class View:
         """Traced once for all who ask. What a branch or a loop works out must not leave it, so that is not kept."""
         if name in self._known:
             return self._known[name]
-        return self._known.setdefault(name, work()) if get_opaque_trace_state() == self._trace else work()
+        return self._known.setdefault(name, work()) if self._is_outermost() else work()
 
     def mask(self, arm: Array) -> Array:
         """bool [arms], true at `arm`."""
@@ -134,27 +224,39 @@ class View:
 
     def random_arm(self, candidates: Array) -> Array:
         """A uniform choice among the arms where `candidates` is true, fresh at each call and each step."""
-        self._ties += 1
-        return random_arm(candidates, scramble(self._salt(self._ties - 1) + 1 + (self._idle_steps << 16)))
+        return random_arm(candidates, self._fresh_salt())
 
     def argmax(self, scores: Array) -> Array:
         """The arm with the highest score. A NaN gives an arm that does not exist.
 
         Ties are broken at random, and alike until the next pull, so that an iteration can settle.
         """
-        highest = jnp.max(scores)
-        return jnp.where(jnp.isnan(highest), -1, random_arm(scores == highest, self._next_salt()))
+        return _highest_arm(scores, self._next_salt())
 
     def argmin(self, scores: Array) -> Array:
         return self.argmax(-scores)
 
     def highest(self, scores: Array, count: Array | int) -> Array:
         """A mask of the `count` arms with the highest scores, ties broken at random."""
-        luck = priorities(len(scores), self._next_salt())
-        if len(scores) > _COMPARED_IN_PAIRS:
-            return jnp.argsort(jnp.lexsort((luck, -scores))) < count
-        ahead = (scores[:, None] > scores) | ((scores[:, None] == scores) & (luck[:, None] > luck))
-        return jnp.sum(ahead, axis=0, dtype=jnp.int32) < count
+        return highest(scores, count, self._next_salt())
+
+    def _read_lead(self) -> Lead:
+        self.shortcuts.note_reading()
+        return self._lead
+
+    def _rows(self) -> list[Rows] | None:
+        if not self.shortcuts.is_on:
+            return None
+        weights = self.counts.astype(jnp.float32)
+        return self.once("rows", lambda: self.pieces.rows_of(self.model, self.statistics, weights))
+
+    def _is_outermost(self) -> bool:
+        """Whether this is outside every branch and loop of the rule's."""
+        return get_opaque_trace_state() == self._trace
+
+    def _fresh_salt(self) -> Array:
+        self._ties += 1
+        return scramble(self._salt(self._ties - 1) + 1 + (self._idle_steps << 16))
 
     def _next_salt(self) -> Array:
         self._ties += 1
@@ -166,3 +268,8 @@ class View:
             return self.once(number, lambda: scramble(self._salt(number - 1) + 1))
         high, low = keys.high_word, keys.low_word
         return self.once(0, lambda: scramble(high(self._key) + self.pulls.astype(jnp.uint32)) ^ low(self._key))
+
+
+def _highest_arm(scores: Array, salt: Array) -> Array:
+    top = jnp.max(scores)
+    return jnp.where(jnp.isnan(top), -1, random_arm(scores == top, salt))

@@ -5,11 +5,18 @@ from typing import Self
 
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
+from jaxbandit.core.cheapest import Bonus, Cheapest
 from jaxbandit.core.model import Model, Statistics
+from jaxbandit.core.others import FEW_ARMS, Others
 from jaxbandit.core.pieces import Beats, Costs, Pieces
-from jaxbandit.problem.transport import transport
+from jaxbandit.core.shortlist import Search, usual_length
+from jaxbandit.core.view import View
+from jaxbandit.problem.families import Point
+from jaxbandit.problem.transport import likelihood_ratio, transport
+
+# How far the leader's mean may fall before a shortlist is drawn up again, in the spread of as many pulls as it is long.
+_STANDARD_ERRORS = 2.5
 
 
 @dataclass(frozen=True)
@@ -39,15 +46,32 @@ class Rivals(Pieces):
         if not (family := model.one_parameter_family):
             return self.as_beats(len(weights)).costs(model, statistics, weights)
         leader, arms = self.leader, jnp.arange(len(weights), dtype=jnp.int32)
-        leading, others, means = weights[leader], without(weights, leader), without(statistics.means, leader)
-        moved = transport(family, jnp.max(statistics.means), means, others / leading, self.epsilon, weights.dtype)
+        rivals = Others(leader, len(weights))
+        best = statistics.means[leader] if len(weights) > FEW_ARMS else jnp.max(statistics.means)
+        leading, others = weights[leader], rivals.of(weights)
+        moved = transport(family, best, rivals.of(statistics.means), others / leading, self.epsilon, weights.dtype)
         total = leading * moved.best + others * moved.other
-        fall, rise = including(moved.best, leader, 0), including(moved.other, leader, 0)
+        fall, rise = rivals.including(moved.best, 0), rivals.including(moved.other, 0)
 
         def slopes(amounts: Array) -> Array:
             return jnp.where(arms == leader, jnp.sum(amounts * fall), amounts * rise)
 
-        return RivalCosts(including(total, leader, jnp.inf), jnp.min(total), leader, arms, slopes, fall, rise)
+        return RivalCosts(rivals.including(total, jnp.inf), rivals.min(total), leader, arms, slopes, fall, rise)
+
+    def cheapest_in(self, view: View, bonus: Bonus | None, salt: Array, when: Array) -> Cheapest | None:
+        """Z rises with the leader's mean and with its count."""
+        if not (family := view.family):
+            return None
+
+        def score(means: Array, counts: Array, best: Array, leading: Array) -> Array:
+            cost = likelihood_ratio(family, jnp.maximum(best, means), leading, means, counts, self.epsilon)
+            return cost if bonus is None else cost + bonus(counts.astype(jnp.float32))
+
+        best, leading = view.best_mean, view.counts[self.leader]
+        spread = jnp.sqrt(family.variance(Point.of(best, jnp.float64)) * usual_length(view.arms))
+        floors = best - _STANDARD_ERRORS * spread / leading, leading
+        found = view.shortlisted(Search(score, view.means, view.counts, self.leader, (best, leading), floors, salt), when)
+        return found and Cheapest(found.arm, found.score, self.leader, found.arm)
 
     def as_beats(self, arms: int) -> Beats:
         arm = jnp.arange(arms, dtype=jnp.int32)
@@ -56,16 +80,3 @@ class Rivals(Pieces):
     def differ_from(self, earlier: Self) -> Array:
         """With no slack, a rival's piece may stand for the bandits on which it is best, whichever arm leads."""
         return (self.leader != earlier.leader) & (self.epsilon is not None)
-
-
-def without(values: Array, arm: Array) -> Array:
-    """[arms − 1] from [arms]: all but `arm`'s, in order."""
-    earlier = jnp.arange(len(values) - 1, dtype=jnp.int32) < arm
-    return jnp.where(earlier, values[:-1], values[1:])
-
-
-def including(values: Array, arm: Array, its_value: ArrayLike) -> Array:
-    """The inverse of `without`."""
-    own = jnp.full(1, its_value, values.dtype)
-    arms, earlier, later = jnp.arange(len(values) + 1, dtype=jnp.int32), (values, own), (own, values)
-    return jnp.where(arms == arm, own, jnp.where(arms < arm, jnp.concatenate(earlier), jnp.concatenate(later)))

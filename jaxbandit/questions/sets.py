@@ -12,8 +12,9 @@ from jax import Array
 from jaxbandit import values
 from jaxbandit.core.algorithm import Union
 from jaxbandit.core.model import Model
+from jaxbandit.core.others import FEW_ARMS
 from jaxbandit.core.peaks import Peaks
-from jaxbandit.core.pieces import Beats, Pieces, Within
+from jaxbandit.core.pieces import Beats, Pairs, Pieces, Within
 from jaxbandit.core.question import Question
 from jaxbandit.errors import InputError
 
@@ -132,11 +133,14 @@ class AllGood(SetOfArms):
 
     def pieces(self, answer: Array, arms: int) -> list[Pieces]:
         """A good arm falls ε under another, or a bad one comes within ε of them all."""
-        others = ~np.eye(arms, dtype=bool)
-        # A list of the pairs leaves out an arm against itself, and a square of them spares XLA looking each one up.
-        good, rival = (each.astype(np.int32) for each in (np.nonzero(others) if arms <= 16 else np.ogrid[:arms, :arms]))
+        good, rival = (each.astype(np.int32) for each in np.ogrid[:arms, :arms])
+        others = jnp.not_equal(good, rival)
         rises = Peaks(jnp.where(others, jnp.inf, 0), jnp.where(others, self.epsilon, 0), ~answer)
-        return [Beats(rival, good, self.epsilon, answer[good] & (good != rival)), rises]
+        if arms > FEW_ARMS:
+            return [Pairs(rival, good, self.epsilon, answer[:, None] & others, open=answer), rises]
+        # A list of the pairs leaves out an arm against itself.
+        good, rival = (each.astype(np.int32) for each in np.nonzero(good != rival))
+        return [Beats(rival, good, self.epsilon, answer[good]), rises]
 
     def union(self, arms: int) -> Union:
         return Union(arms, 1)

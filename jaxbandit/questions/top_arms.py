@@ -7,13 +7,18 @@ from jax import Array
 
 from jaxbandit.core.algorithm import Union
 from jaxbandit.core.model import Model
-from jaxbandit.core.pieces import Beats, Pieces
+from jaxbandit.core.pieces import Pairs, Pieces
 from jaxbandit.core.question import Highest, Question
+from jaxbandit.core.shortlist import packed
 from jaxbandit.core.view import View
 from jaxbandit.values import ROUNDING
 
 if TYPE_CHECKING:
     from jaxbandit.bandits.bandit import Bandit
+
+# In a square a pair keeps its place when the answer changes, and with it what a rule has learnt of that pair. Past this
+# many arms that costs too much, and there is a row only for each arm on the smaller side.
+_MOST_IN_SQUARE = 200
 
 
 @dataclass(frozen=True)
@@ -60,11 +65,15 @@ class TopArms(Question):
         return jnp.argsort(jnp.argsort(-means)) < self.top
 
     def answer_in(self, view: View) -> Array:
-        return view.highest(view.means, self.top)
+        return view.top_arms()
 
     def pieces(self, answer: Array, arms: int) -> Pieces:
-        inside, outside = np.ogrid[:arms, :arms]
-        return Beats(outside, inside, self.epsilon, where=answer[:, None] & ~answer)
+        column, row = np.ogrid[:arms, :arms]
+        if arms <= _MOST_IN_SQUARE:
+            return Pairs(row, column, self.epsilon, answer[:, None] & ~answer, open=answer)
+        if self.top <= arms - self.top:
+            return Pairs(row, packed(answer)[0][: self.top, None], self.epsilon, ~answer[None])
+        return Pairs(packed(~answer)[0][: arms - self.top, None], row, self.epsilon, answer[None])
 
     def truth(self, bandit: "Bandit") -> Any:
         """Which arms are good. The bandit works that out on the decimals as they were typed."""

@@ -5,6 +5,10 @@ from jax import Array, lax
 
 # Up to here, counting the candidates is quicker than a priority for each, and cannot overflow.
 _MOST_COUNTED = 15
+# Past this many arms, a selection is quicker than comparing all pairs.
+_COMPARED_IN_PAIRS = 16
+# Either order is fair. Changing this number would change the trials of stored cells.
+_MOST_WITH_HIGH_LOTS_FIRST = 64
 
 
 def scramble(word: Array) -> Array:
@@ -14,17 +18,45 @@ def scramble(word: Array) -> Array:
     return word ^ (word >> 16)
 
 
-def priorities(arms: int, salt: Array) -> Array:
-    """Distinct uint32s [arms] in random order, from one random uint32, for far less than a draw for each would cost."""
-    return scramble(salt ^ scramble(jnp.arange(arms, dtype=jnp.uint32)))
+def lots(arms: Array, salt: Array) -> Array:
+    """A distinct uint32 for each of these arms, from one random uint32, for far less than a draw for each would cost."""
+    return scramble(salt ^ scramble(arms.astype(jnp.uint32)))
+
+
+def priorities(arms: Array, salt: Array) -> Array:
+    """The same as int32s from 0 up. Of tied arms, `random_arm` takes the one with the highest."""
+    return (lots(arms, salt) >> 1).astype(jnp.int32)
 
 
 def random_arm(candidates: Array, salt: Array) -> Array:
     """A uniform choice among the true entries of a mask [arms], from one random uint32. Arm 0 if there is none."""
     if len(candidates) > _MOST_COUNTED:
-        priority = (priorities(len(candidates), salt) >> 1).astype(jnp.int32)
+        priority = priorities(jnp.arange(len(candidates), dtype=jnp.uint32), salt)
         return lax.argmax(jnp.where(candidates, priority, -1), 0, jnp.int32)
     so_far = jnp.cumsum(candidates, dtype=jnp.int32)
     # Uniform on 0 to the number of candidates less 1, to within 2⁻²⁷ each. With none it is −1.
     skipped = (((salt >> 5).astype(jnp.int32) + 1) * so_far[-1] - 1) >> 27
     return jnp.sum(so_far[:-1] <= skipped, dtype=jnp.int32)
+
+
+def highest(scores: Array, count: Array | int, salt: Array) -> Array:
+    """A mask of the `count` highest scores, with ties broken at random."""
+    arms = jnp.arange(len(scores), dtype=jnp.uint32)
+    luck = lots(arms, salt)
+    if len(scores) <= _COMPARED_IN_PAIRS:
+        ahead = (scores[:, None] > scores) | ((scores[:, None] == scores) & (luck[:, None] > luck))
+        return jnp.sum(ahead, axis=0, dtype=jnp.int32) < count
+    luck = luck if len(scores) <= _MOST_WITH_HIGH_LOTS_FIRST else ~luck
+    pivot_order = priorities(arms, ~salt)
+
+    def narrow(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        """Hoare's selection: an undecided arm's rank decides all those on one side of it."""
+        chosen, undecided = state
+        pivot = jnp.argmax(jnp.where(undecided, pivot_order, -1))
+        not_behind = (scores > scores[pivot]) | ((scores == scores[pivot]) & (luck >= luck[pivot]))
+        is_in = jnp.sum(not_behind, dtype=jnp.int32) <= count
+        undecided &= (not_behind != is_in) & (jnp.arange(len(scores)) != pivot)
+        return chosen | (not_behind & is_in), undecided
+
+    start = jnp.zeros(len(scores), bool), jnp.ones(len(scores), bool)
+    return lax.while_loop(lambda state: jnp.any(state[1]), narrow, start)[0]

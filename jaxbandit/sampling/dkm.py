@@ -46,7 +46,7 @@ class Dkm(SamplingRule):
 
     def select(self, state: Learners, view: View) -> Choice:
         in_charge = view.is_leader[:, None]
-        totals, rate = jnp.sum(jnp.where(in_charge, state.gains, 0), 0), math.log(view.arms) / state.gaps[view.leader]
+        totals, rate = state.gains[view.leader], math.log(view.arms) / state.gaps[view.leader]
         odds = jnp.exp(rate * totals) + _TINY
         weights = odds / jnp.sum(odds)
 

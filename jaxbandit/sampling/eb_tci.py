@@ -19,10 +19,9 @@ class EbTci(TopTwo):
     name = "eb-tci"
 
     def select(self, state: tuple[()], view: View) -> Choice:
-        costs = view.costs()
-        piece = view.argmin(costs.total + costs.of_challengers(jnp.log(view.counts.astype(jnp.float32))))
-        leader, challenger = costs.pair(piece)
-        arm = jnp.where(self.leaders_turn(view), leader, challenger)
+        leaders_turn = self.leaders_turn(view)
+        found = view.cheapest(jnp.log, needs_challenger=~leaders_turn)
+        arm = jnp.where(leaders_turn, found.leader, found.challenger)
         if view.top and view.model.of_each_arm is view.model:
             return Choice(state, arm)
         return Choice(state, jnp.where(is_any_starved(view), view.argmin(view.counts), arm))

@@ -40,7 +40,7 @@ class FrankWolfe(SamplingRule):
         else:
             direction = best_direction(costs, close, view.is_leader)
             if view.epsilon is None:
-                explore |= jnp.any(view.at_best & ~view.is_leader)
+                explore |= view.is_lead_shared
         targets = state + jnp.where(explore, 1 / view.arms, direction)
         return Choice(targets, furthest_behind(view, targets))
 

@@ -80,7 +80,7 @@ class _Refined(NamedTuple):
 
 def _newton_step(view: View, before: Array) -> _Refined:
     """On the ratios w/w_leader. With a slack, only a tie at an end of the means' range matters."""
-    tied = jnp.any(view.at_best & ~view.is_leader)
+    tied = view.is_lead_shared
     if view.epsilon is not None:
         tied &= (view.best_mean == view.family.lowest) | (view.best_mean == view.family.highest)
     ratios, settled = refine_ratios(view.family, view.means, view.best_mean, view.leader, before, view.epsilon)

@@ -1,11 +1,20 @@
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import jax.numpy as jnp
-from jax import lax
+from jax import Array, lax
 
+from jaxbandit.core.algorithm import Scope
 from jaxbandit.core.rule import Choice
+from jaxbandit.core.stopping import Threshold
 from jaxbandit.core.view import View
+from jaxbandit.custom.provenance import is_stock
+from jaxbandit.problem.transport import likelihood_ratio
 from jaxbandit.sampling.base import SamplingRule
+from jaxbandit.stopping.glr import Glr
+
+# Z is monotone in the means and the counts only up to its rounding.
+_SURELY_UNDER = 0.999
 
 
 @dataclass(frozen=True)
@@ -23,3 +32,12 @@ class Uniform(SamplingRule):
             look = (view.pulls // view.feedback_every + 1).astype(jnp.int64) * view.feedback_every
         owed = (look + jnp.arange(view.arms - 1, -1, -1)) // view.arms - view.counts
         return Choice(state, owed > 0, repeat=owed)
+
+    def round_robin_test(self, view: View, level: Array) -> Callable[[Array, Array, Array], Array] | None:
+        if view.scope is not Scope.BEST_ARM or view.budget is not None or self.stopping != Glr.name:
+            return None
+        # A built-in β never falls as the pulls go on, unless it reads the counts.
+        if not is_stock(self, view.family) or type(self._threshold_in(view)).beta is not Threshold.beta:
+            return None
+        bar = _SURELY_UNDER * view.beta(level)
+        return lambda best, other, count: likelihood_ratio(view.family, best, count, other, count, view.epsilon) < bar

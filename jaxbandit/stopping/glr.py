@@ -18,8 +18,9 @@ class Glr(Stopping):
     name = "glr"
 
     def test(self, state: Any, view: View, level: Array) -> tuple[Any, Test]:
-        evidence, beta = view.costs().least, view.beta(level)
-        return state, Test(evidence > beta, view.answer, evidence, beta)
+        beta = view.beta(level)
+        passes, evidence = view.all_above(beta)
+        return state, Test(passes, view.answer, evidence, beta)
 
     def guarantee(self, setting: Setting) -> Guarantee:
         return setting.threshold.guarantee(setting.family)

@@ -39,8 +39,10 @@ class ThresholdRule(SequentialRule):
         return Glr().level(self.with_threshold(setting))
 
     def beta(self, view: View, level: Array) -> Array:
-        threshold = find_threshold(self.threshold, view.model.thresholds, union := view.union).over(union)
-        return threshold.beta(view.counts, view.pulls.astype(jnp.float32), level)
+        return self._threshold_in(view).beta(view.counts, view.pulls.astype(jnp.float32), level)
+
+    def _threshold_in(self, view: View) -> Threshold:
+        return find_threshold(self.threshold, view.model.thresholds, union := view.union).over(union)
 
     def _found(self, setting: Setting) -> Threshold:
         return find_threshold(self.threshold, setting.family.thresholds, setting.shares)

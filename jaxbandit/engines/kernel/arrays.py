@@ -8,7 +8,9 @@ import numpy as np
 from jaxbandit.engines.kernel.graph import Graph, Value, checked
 
 Values = Any
-"""An object array of `Value`. NumPy's types cannot say what indexing one gives."""
+"""An object array of `Value`, or a `Lazy` in its place. NumPy's types cannot say what indexing one gives."""
+Arrays = list[Values]
+Shape = tuple[int, ...]
 
 
 def array_of(values: Any, shape: Sequence[int] | None = None) -> Values:
@@ -24,6 +26,9 @@ def constants(graph: Graph, numbers: Any, dtype: np.dtype) -> Values:
 
 def each(function: Callable[..., Value], *arrays: Values) -> Values:
     """Applies a function of scalars to arrays, which broadcast."""
+    for array in arrays:
+        if hasattr(array, "elementwise"):
+            return array.elementwise(function, arrays)
     together = np.broadcast(*arrays)
     return array_of([function(*scalars) for scalars in together], together.shape)
 

@@ -1,18 +1,16 @@
 """The primitives that stand for jaxprs: calls, branches and loops, and those that JAX defines by simpler ones."""
 
 import importlib
-import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 
-from jaxbandit.engines.kernel.arithmetic import clamp, fold
+from jaxbandit.engines.kernel.arithmetic import clamp
 from jaxbandit.engines.kernel.arrays import Values, array_of, each, flatten, unflatten
 from jaxbandit.engines.kernel.graph import I32, Unsupported, Value, where
-from jaxbandit.engines.kernel.indexing import pick, update_window, window
+from jaxbandit.engines.kernel.indexing import pick
 from jaxbandit.engines.kernel.primitives import Rule, Site
 
 # A scan this short is written out, which makes its indices constants and lets its steps overlap.
@@ -47,55 +45,50 @@ def _cond(site: Site, selector: Values, *operands: Values) -> list[Values]:
 
 def _while(site: Site, *operands: Values) -> list[Values]:
     split, end = site["cond_nconsts"], site["cond_nconsts"] + site["body_nconsts"]
-    start = flatten(operands[end:])
-
-    def run(part: str, fixed: tuple[Values, ...], state: list[Value]) -> list[Values]:
-        return site.walker.run(site[part], [*fixed, *unflatten(state, operands[end:])])
+    walker, [test] = site.walker, site["cond_jaxpr"].out_avals
 
     # Under `vmap` the test is an array. The loop goes on while any of it is true, and updates only those parts.
-    def tests(state: list[Value]) -> Values:
-        return run("cond_jaxpr", operands[:split], state)[0]
+    def tests(state: list[Values]) -> Values:
+        return walker.run(site["cond_jaxpr"], [*operands[:split], *state])[0]
 
-    def advance(state: list[Value]) -> list[Value]:
-        arrays = run("body_jaxpr", operands[split:end], state)
-        if site["cond_jaxpr"].out_avals[0].shape:
-            going, pairs = tests(state), zip(arrays, unflatten(state, arrays), strict=True)
-            arrays = [each(where, going.T, new.T, old.T).T for new, old in pairs]
-        return flatten(arrays)
+    def going(state: list[Values]) -> Value:
+        return (walker.call(jnp.any, [test], [tests(state)]) if test.shape else tests(state)).item()
 
-    last = site.walker.graph.loop(lambda state: fold(operator.or_, flatten([tests(state)])), advance, start)
-    return unflatten(last, operands[end:])
+    def advance(state: list[Values]) -> list[Values]:
+        arrays = walker.run(site["body_jaxpr"], [*operands[split:end], *state])
+        if not test.shape:
+            return arrays
+        mask = tests(state)
+        masks = [mask.reshape(test.shape + (1,) * (old.ndim - test.ndim)) for old in state]
+        return [each(where, *three) for three in zip(masks, arrays, state, strict=True)]
+
+    return walker.loop(going, advance, list(operands[end:]))
 
 
 def _scan(site: Site, *operands: Values) -> list[Values]:
-    graph, length = site.walker.graph, site["length"]
+    walker, length = site.walker, site["length"]
     if "ft_in" in site.equation.params:  # From JAX 0.11 on.
         split, carried, _ = (len(list(group)) for group in site["ft_in"].update(operands).unpack())
     else:
         split, carried = site["num_consts"], site["num_carry"]
     end = split + carried
-    zero = graph.constant(0, I32)
+    zero = walker.graph.constant(0, I32)
     avals = [var.aval for var in site.equation.outvars[carried:]]
     arrays = [*operands[split:end], *(site.walker.zeros(aval) for aval in avals)]
 
     def advance(count: Value, arrays: list[Values]) -> list[Values]:
         index = length - 1 - count if site["reverse"] else count
-        inputs = [window(x, [index, *[zero] * (x.ndim - 1)], (1, *x.shape[1:]))[0, ...] for x in operands[end:]]
+        inputs = [walker.row(x, index) for x in operands[end:]]
         results = site.walker.run(site["jaxpr"], [*operands[:split], *arrays[:carried], *inputs])
         outputs = zip(arrays[carried:], results[carried:], strict=True)
-        stacked = [update_window(whole, part[np.newaxis], index, *[zero] * part.ndim) for whole, part in outputs]
+        stacked = [walker.with_row(whole, part, index) for whole, part in outputs]
         return [*results[:carried], *stacked]
 
     if length <= _MOST_UNROLLED:
         for count in range(length):
-            arrays = advance(graph.constant(count, I32), arrays)
+            arrays = advance(zero + count, arrays)
         return arrays
-    last = graph.loop(
-        lambda state: state[0] < length,
-        lambda state: [state[0] + 1, *flatten(advance(state[0], unflatten(state[1:], arrays)))],
-        [zero, *flatten(arrays)],
-    )
-    return unflatten(last[1:], arrays)
+    return walker.repeat(length, advance, arrays)
 
 
 def _find(site: Site, module: str, *names: str) -> Callable[..., Any]:
@@ -107,28 +100,27 @@ def _find(site: Site, module: str, *names: str) -> Callable[..., Any]:
     raise Unsupported(f"the kernel lacks the primitive `{site.equation.primitive.name}` of this version of JAX")
 
 
-def _walk(site: Site, definition: Callable[..., Any], operands: tuple[Values, ...]) -> Any:
-    return site.walker.call(definition, [atom.aval for atom in site.equation.invars], operands)
-
-
 def _incomplete(site: Site, *operands: Values) -> Values:
     definition = _find(site, "lax.special", f"{site.equation.primitive.name}_impl")
-    return _walk(site, lambda *arrays: definition(*jnp.broadcast_arrays(*arrays), dtype=site.dtype), operands)
+    return site.walk(lambda *arrays: definition(*jnp.broadcast_arrays(*arrays), dtype=site.dtype), operands)
 
 
 def _sampler(names: tuple[str, ...], option: str, site: Site, *operands: Values) -> Values:
-    return _walk(site, partial(_find(site, "random.core", *names), **{option: site[option]}), operands)
+    return site.walk(partial(_find(site, "random.core", *names), **{option: site[option]}), operands)
 
 
-RULES: dict[str, Rule] = {
+CALLS: dict[str, Rule] = {
     **dict.fromkeys(("jit", "remat2"), partial(_call, "jaxpr")),
     **dict.fromkeys(("closed_call", "custom_jvp_call", "custom_vjp_call"), partial(_call, "call_jaxpr")),
+    "platform_index": _platform_index,
+}
+RULES: dict[str, Rule] = {
+    **CALLS,
     **dict.fromkeys(("igamma", "igammac", "regularized_incomplete_beta"), _incomplete),
-    "call_hi_primitive": lambda site, *x: _walk(
-        site, partial(site.equation.primitive.to_lojax, **site.equation.params), x
+    "call_hi_primitive": lambda site, *x: site.walk(
+        partial(site.equation.primitive.to_lojax, **site.equation.params), x
     ),
     "cond": _cond,
-    "platform_index": _platform_index,
     "random_gamma": partial(_sampler, ("_gamma_impl_local", "_gamma_impl"), "log_space"),
     "random_poisson": partial(_sampler, ("_poisson_impl_local",), "dtype"),
     "scan": _scan,

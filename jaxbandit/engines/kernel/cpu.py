@@ -10,10 +10,12 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxbandit.engines.kernel.emitter import buffer_parameters, emit
+from jaxbandit.engines.kernel.emitter import Code, buffer_parameters
 from jaxbandit.engines.kernel.graph import Graph, Unsupported
 from jaxbandit.engines.kernel.instructions import Style
 from jaxbandit.engines.kernel.liveness import Liveness
+from jaxbandit.engines.kernel.loops.emitter import CACHE_LINE, emitter_for
+from jaxbandit.engines.kernel.loops.graph import PADDING, LoopGraph
 from jaxbandit.engines.runtime import cache
 
 _MOST_DOUBLED = 1100
@@ -59,7 +61,8 @@ class Processor(NamedTuple):
         if self.has("avx512dq"):
             return Style(16)
         # Two vectors at once hide each other's waiting, as long as their values mostly fit in the registers.
-        doubled = self.architecture == "x86_64" and max(Liveness(graph).sizes.values()) <= _MOST_DOUBLED
+        longest = 1 if isinstance(graph, LoopGraph) else max(Liveness(graph).sizes.values())
+        doubled = self.architecture == "x86_64" and longest <= _MOST_DOUBLED
         return Style(16 if doubled else 8, plain_vectors=self.architecture == "x86_64")
 
 
@@ -85,18 +88,22 @@ def parse(source: str, machine: Any) -> Any:
     return module
 
 
-def _source(graph: Graph, style: Style, architecture: str) -> str:
+def lanes_at_once(graph: Graph, style: Style) -> int:
+    return 1 if isinstance(graph, LoopGraph) else max(1, style.width)
+
+
+def _source(graph: Graph, code: Code, style: Style, architecture: str) -> str:
     """`@kernel` runs the lanes a vector at a time. `@lanes` is not inlined, so all arithmetic is flushed."""
     buffers = buffer_parameters(graph)
     run = f"""br label %vector
         vector:
         %first = phi i32 [0, %entry], [%next, %vector]
         call void @lanes(i32 %first, i32 %count, i32 %count, {buffers})
-        %next = add i32 %first, {max(1, style.width)}
+        %next = add i32 %first, {lanes_at_once(graph, style)}
         %more = icmp slt i32 %next, %count
         br i1 %more, label %vector, label %done
         done:"""
-    return f"""{emit(graph, style)}
+    return f"""{code.source}
         define void @kernel(i32 %count, {buffers}) nounwind {{
         entry: {_FLUSHING[architecture].format(run=run)}
         ret void
@@ -110,24 +117,25 @@ def _machine(processor: Processor) -> Any:
     return target.create_target_machine(processor.name, processor.features, opt=_OPTIMISATION, jit=True)
 
 
-def object_code(graph: Graph, style: Style, processor: Processor) -> bytes:
+def object_code(graph: Graph, code: Code, style: Style, processor: Processor) -> bytes:
     """The graph is already folded and pruned, so it goes straight to LLVM's code generator."""
-    source = _source(graph, style, processor.architecture)
+    source = _source(graph, code, style, processor.architecture)
     name = cache.entry_name(source, processor, _OPTIMISATION, llvmlite.__version__)
-    if not (code := cache.load(name)):
+    if not (compiled := cache.load(name)):
         machine = _machine(processor)
-        cache.store(name, code := machine.emit_object(parse(source, machine)))
-    return code
+        cache.store(name, compiled := machine.emit_object(parse(source, machine)))
+    return compiled
 
 
 class CpuKernel:
     def __init__(self, graph: Graph, style: Style | None = None) -> None:
         processor = this_processor()
         style = style or processor.style(graph)
-        self.buffers, self.width = graph.buffers, max(1, style.width)
+        self.buffers, self.width = graph.buffers, lanes_at_once(graph, style)
+        self.code = emitter_for(graph, style).written()
         machine = _machine(processor)
         self._engine = llvm.create_mcjit_compiler(parse("", machine), machine)
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code(graph, style, processor)))
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code(graph, self.code, style, processor)))
         self._engine.finalize_object()
         signature = ctypes.CFUNCTYPE(None, ctypes.c_int32, *[ctypes.c_void_p] * len(self.buffers))
         self._function = signature(self._engine.get_function_address("kernel"))
@@ -149,12 +157,18 @@ class CpuMemory:
         self._places = {buffer.name: place for place, buffer in enumerate(kernel.buffers)}
         self._arrays: dict[str, NDArray[Any]] = {}
         self._addresses = [0] * len(kernel.buffers)
+        if kernel.code.numbers:
+            self.write("numbers", np.frombuffer(kernel.code.numbers, np.uint8))
+            # The lanes take turns, so one lane's scratch memory serves all.
+            scratch = np.zeros(kernel.code.scratch + CACHE_LINE, np.uint8)
+            self._hold("scratch", scratch[-scratch.ctypes.data % CACHE_LINE :])
 
     def write(self, name: str, array: Any) -> None:
-        self._hold(name, np.array(array, self._kernel.buffers[self._places[name]].dtype, order="C").ravel())
+        self.reserve(name, np.size(array))
+        self._arrays[name][:-PADDING] = np.ravel(array)
 
     def reserve(self, name: str, size: int) -> None:
-        self._hold(name, np.empty(size, self._kernel.buffers[self._places[name]].dtype))
+        self._hold(name, np.empty(size + PADDING, self._kernel.buffers[self._places[name]].dtype))
 
     def read(self, name: str, size: int) -> NDArray[Any]:
         return self._arrays[name][:size]

@@ -1,4 +1,4 @@
-"""Compiles a graph to PTX, and launches it through NVIDIA's driver, with a thread for each lane."""
+"""Compiles a graph to PTX, and launches it through NVIDIA's driver, with a thread or a warp for each lane."""
 
 import contextlib
 import ctypes
@@ -13,15 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxbandit.engines.kernel.cpu import find_target, parse
-from jaxbandit.engines.kernel.emitter import buffer_parameters, emit
+from jaxbandit.engines.kernel.emitter import Code, buffer_parameters
 from jaxbandit.engines.kernel.graph import Graph
-from jaxbandit.engines.kernel.instructions import THREAD
+from jaxbandit.engines.kernel.instructions import THREAD, Style
+from jaxbandit.engines.kernel.loops.emitter import emitter_for
+from jaxbandit.engines.kernel.loops.graph import LoopGraph
+from jaxbandit.engines.kernel.loops.targets import WARP
 from jaxbandit.engines.runtime import cache
 
 BLOCK = 64
 """Threads in a block. Small blocks fill a multiprocessor's registers best."""
 # The driver compiles PTX for its own card, and for any later one.
 _ARCHITECTURES = (50, 60, 70, 80, 90)
+# For all lanes together. It also keeps a position in the lanes' state within an int32.
+_MOST_SCRATCH = 2**31
 
 # As in cuda.h. Every function returns a status.
 SIGNATURES: dict[str, list[Any]] = {
@@ -51,33 +56,57 @@ class LaunchError(RuntimeError):
     pass
 
 
-def ptx(graph: Graph, capability: int = 90) -> str:
-    """Floats keep IEEE rounding, and float32 flushes subnormal numbers as the CPU's kernel does."""
+def threads_in_lane(graph: Graph) -> int:
+    return WARP if isinstance(graph, LoopGraph) else 1
+
+
+def written(graph: Graph) -> Code:
+    return emitter_for(graph, Style(0, is_warp=True) if threads_in_lane(graph) > 1 else THREAD).written()
+
+
+def source(graph: Graph, code: Code) -> str:
+    """`@kernel` is what each thread runs. Floats keep IEEE rounding, and float32 flushes subnormal numbers as the
+    CPU's kernel does."""
     buffers, registers = buffer_parameters(graph), ("tid", "ntid", "ctaid", "nctaid")
     reads = "\n".join(f"%{name} = call i32 @llvm.nvvm.read.ptx.sreg.{name}.x()" for name in registers)
     declarations = "\n".join(f"declare i32 @llvm.nvvm.read.ptx.sreg.{name}.x()" for name in registers)
-    source = f"""{emit(graph, THREAD)}
+    threads, own_scratch, arguments = threads_in_lane(graph), "", buffers
+    if isinstance(graph, LoopGraph):
+        numbers, scratch = (f"%b{graph.buffers.index(each)}" for each in (graph.numbers, graph.scratch))
+        own_scratch = f"""%size = load i64, ptr {numbers}
+            %lane = zext i32 %first to i64
+            %start = mul i64 %size, %lane
+            %own = getelementptr i8, ptr {scratch}, i64 %start"""
+        arguments = buffers.replace(f"ptr {scratch},", "ptr %own,")
+    return f"""{code.source}
         define ptx_kernel void @kernel({buffers}) #0 {{
         {reads}
         %before = mul i32 %ctaid, {BLOCK}
-        %first = add i32 %before, %tid
-        %count = mul i32 %nctaid, {BLOCK}
-        %recount = mul i32 %nctaid, %ntid
-        call void @lanes(i32 %first, i32 %count, i32 %recount, {buffers})
+        %thread = add i32 %before, %tid
+        %first = udiv i32 %thread, {threads}
+        %count = mul i32 %nctaid, {BLOCK // threads}
+        %threads = mul i32 %nctaid, %ntid
+        %recount = udiv i32 %threads, {threads}
+        {own_scratch}
+        call void @lanes(i32 %first, i32 %count, i32 %recount, {arguments})
         ret void
         }}
         {declarations}
-        attributes #0 = {{ alwaysinline nounwind "denormal-fp-math-f32"="preserve-sign,preserve-sign" }}"""
+        attributes #0 = {{ alwaysinline convergent nounwind "denormal-fp-math-f32"="preserve-sign,preserve-sign" }}"""
+
+
+def ptx(graph: Graph, code: Code, capability: int = 90) -> str:
+    text = source(graph, code)
     architecture = f"sm_{max((each for each in _ARCHITECTURES if each <= capability), default=50)}"
-    name = cache.entry_name(source, architecture, llvmlite.__version__)
-    if not (code := cache.load(name)):
+    name = cache.entry_name(text, architecture, llvmlite.__version__)
+    if not (compiled := cache.load(name)):
         machine = find_target("nvptx64-nvidia-cuda").create_target_machine(architecture, "+ptx78", opt=2)
-        module, tuning = parse(source, machine), llvm.create_pipeline_tuning_options(speed_level=1)
+        module, tuning = parse(text, machine), llvm.create_pipeline_tuning_options(speed_level=1)
         tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False
         passes = llvm.create_pass_builder(machine, tuning)
         passes.getModulePassManager().run(module, passes)
-        cache.store(name, code := machine.emit_assembly(module).encode())
-    return code.decode()
+        cache.store(name, compiled := machine.emit_assembly(module).encode())
+    return compiled.decode()
 
 
 @functools.cache
@@ -134,16 +163,19 @@ class _Card:
 
 
 class GpuKernel:
-    width = BLOCK
-
     def __init__(self, graph: Graph, ordinal: int) -> None:
         self.buffers, self.card, self.function = graph.buffers, _Card(ordinal), c_void_p()
-        code = ptx(graph, 10 * self.card.attribute(_CAPABILITY_MAJOR))
-        self.card.call("cuModuleLoadData", byref(module := c_void_p()), code.encode())
+        self.width = BLOCK // threads_in_lane(graph)
+        """The lanes in a block."""
+        self.code = written(graph)
+        text = ptx(graph, self.code, 10 * self.card.attribute(_CAPABILITY_MAJOR))
+        self.card.call("cuModuleLoadData", byref(module := c_void_p()), text.encode())
         self.card.release_with(self, "cuModuleUnload", module)
         self.card.call("cuModuleGetFunction", byref(self.function), module, b"kernel")
         self.card.call("cuOccupancyMaxActiveBlocksPerMultiprocessor", byref(blocks := c_int()), self.function, BLOCK, 0)
-        self.most_lanes = BLOCK * max(1, blocks.value) * self.card.attribute(_MULTIPROCESSOR_COUNT)
+        resident = max(1, blocks.value) * self.card.attribute(_MULTIPROCESSOR_COUNT)
+        fitting = _MOST_SCRATCH // (self.width * max(1, self.code.scratch))
+        self.most_lanes = self.width * max(1, min(resident, fitting))
         """How many the card runs at once."""
 
     def memory(self) -> "GpuMemory":
@@ -164,6 +196,8 @@ class GpuMemory:
         self._kernel, self._card = kernel, kernel.card
         self._dtypes = {buffer.name: buffer.dtype for buffer in kernel.buffers}
         self._held: dict[str, _Allocation] = {}
+        if kernel.code.numbers:
+            self.write("numbers", np.frombuffer(kernel.code.numbers, np.uint8))
 
     def write(self, name: str, array: Any) -> None:
         data = np.ascontiguousarray(array, self._dtypes[name])
@@ -185,8 +219,10 @@ class GpuMemory:
         return data
 
     def launch(self, lanes: int) -> None:
-        assert lanes > 0 and lanes % BLOCK == 0
+        assert lanes > 0 and lanes % self._kernel.width == 0
+        if self._kernel.code.numbers:
+            self.reserve("scratch", lanes * self._kernel.code.scratch)
         places = [ctypes.addressof(self._held[name].address) for name in self._dtypes]
         arguments = (c_void_p * len(places))(*places)
-        shape = (lanes // BLOCK, 1, 1, BLOCK, 1, 1)
+        shape = (lanes // self._kernel.width, 1, 1, BLOCK, 1, 1)
         self._card.run("cuLaunchKernel", self._kernel.function, *shape, 0, _STREAM_PER_THREAD, arguments, None)

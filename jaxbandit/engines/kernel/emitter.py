@@ -5,6 +5,8 @@ The second count is for the last stores. A compiler that knows it to equal the f
 from the first loads until then.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from jaxbandit.engines.kernel.graph import BOOL, I32, STATEMENTS, Buffer, Graph, Scope, Value
@@ -17,48 +19,72 @@ _SHORTEST_BRANCH = 24
 
 
 def buffer_parameters(graph: Graph) -> str:
-    return ", ".join(f"ptr noalias %b{number}" for number in range(len(graph.buffers)))
+    """The threads of a warp write to each other's scratch memory."""
+    kinds = ("ptr" if buffer.name == "scratch" else "ptr noalias" for buffer in graph.buffers)
+    return ", ".join(f"{kind} %b{number}" for number, kind in enumerate(kinds))
 
 
-def emit(graph: Graph, style: Style) -> str:
+class Code(NamedTuple):
+    source: str
     """The function, with its tables and declarations. The caller defines its attributes, `#0`."""
-    emitter = _Emitter(graph, style)
-    emitter.scope(graph.root, None)
-    head = f"define internal void @lanes(i32 %first, i32 %count, i32 %recount, {buffer_parameters(graph)}) #0 {{"
-    return "\n".join([head, "entry:", *emitter.code.lines, "ret void", "}", *emitter.code.declarations, ""])
+    numbers: bytes = b""
+    """What a graph with sweeps needs in the buffer of that name. It starts with `scratch`, as an int64."""
+    scratch: int = 0
+    """The bytes that each lane needs in the buffer of that name."""
 
 
-def _in_memory(dtype: np.dtype) -> np.dtype:
+def in_memory(dtype: np.dtype) -> np.dtype:
     return np.dtype("u1") if dtype == BOOL else dtype
 
 
-class _Emitter:
+class Emitter:
     """`active` is the mask of the lanes that really run a scope, or None if all do. The others compute nonsense."""
 
     def __init__(self, graph: Graph, style: Style) -> None:
-        self.code, self._width = Instructions(style), style.width
+        self.graph = graph
+        self.code = Instructions(style)
         self._facts = Liveness(graph)
         self._buffers = {buffer: f"%b{number}" for number, buffer in enumerate(graph.buffers)}
         self._registers: dict[Value, Register] = {}
         self._results: dict[Value, dict[int, Register]] = {}
         self._block = "entry"
 
+    def written(self) -> Code:
+        self.scope(self.graph.root, None)
+        parameters = f"i32 %first, i32 %count, i32 %recount, {buffer_parameters(self.graph)}"
+        head = f"define internal void @lanes({parameters}) #0 {{"
+        return Code("\n".join([head, "entry:", *self.code.lines, "ret void", "}", *self.code.declarations, ""]))
+
     def scope(self, scope: Scope, active: Register | None) -> None:
         steps = [value for value in scope.steps if value in self._facts.live]
         # A GPU hides waiting behind other threads, and has no registers to spare.
-        for value in scheduled(steps) if self._width else steps:
-            if special := getattr(self, f"_on_{value.op}", None):
-                self._registers[value] = special(value, active)
-            else:
-                self._registers[value] = self.code.operation(value.op, value.dtype, [*map(self._read, value.args)])
+        for value in scheduled(steps) if self.code.style.width else steps:
+            self._step(value, active)
 
-    def _read(self, value: Value) -> Register:
+    def _step(self, value: Value, active: Register | None) -> None:
+        if special := getattr(self, f"_on_{value.op}", None):
+            self._registers[value] = special(value, active)
+        else:
+            operands = [self._read(arg, value) for arg in value.args]
+            self._registers[value] = self.code.operation(value.op, value.dtype, operands)
+
+    def _type_of(self, value: Value) -> str:
+        return self.code.type(value.dtype)
+
+    def _diverges(self, loop: Value) -> bool:
+        return bool(self.code.style.width) and loop.data.state[0] in self._facts.varying
+
+    def _operand(self, value: Value, reader: Value) -> Register:
+        """In the form that `reader` has."""
+        return self._read(value)
+
+    def _read(self, value: Value, reader: Value | None = None) -> Register:
         if value not in self._registers:
             self._registers[value] = self.code.constant(value.data, value.dtype)
         return self._registers[value]
 
     def _among(self, active: Register | None, mask: Register) -> Register:
-        return mask if active is None or not self._width else self.code.operation("and", BOOL, [mask, active])
+        return mask if active is None or not self.code.style.width else self.code.operation("and", BOOL, [mask, active])
 
     def _enter(self, block: str) -> None:
         self.code.lines.append(f"{block}:")
@@ -77,8 +103,8 @@ class _Emitter:
         """Runs until no lane goes on. A lane that is done keeps the results that are read afterwards."""
         code, (body, states, updates) = self.code, loop.data
         places = [place for place, state in enumerate(states) if state in self._facts.live]
-        diverges = bool(self._width) and states[0] in self._facts.varying
-        starts = {place: self._read(loop.args[place]) for place in places}
+        diverges = self._diverges(loop)
+        starts = {place: self._operand(loop.args[place], states[place]) for place in places}
         if diverges:
             starts[0] = self._among(active, starts[0])
         now = {place: Register(code.fresh(), states[place].dtype) for place in places}
@@ -91,13 +117,14 @@ class _Emitter:
         self._fork(code.any(now[0]), inside, after)
         self._enter(inside)
         self.scope(body, now[0] if diverges else active)
-        new = {place: self._read(updates[place]) for place in places}
+        new = {place: self._operand(updates[place], states[place]) for place in places}
         if diverges:
             new[0] = self._among(now[0], new[0])
             for place in self._facts.results_read[loop]:
                 new[place] = code.operation("select", now[place].dtype, [now[0], new[place], now[place]])
         code.lines[phis:phis] = [
-            f"{one.name} = phi {code.type(one.dtype)} [{starts[at].name}, %{before}], [{new[at].name}, %{self._block}]"
+            f"{one.name} = phi {self._type_of(states[at])} "
+            f"[{starts[at].name}, %{before}], [{new[at].name}, %{self._block}]"
             for at, one in now.items()
         ]
         self._jump(head)
@@ -134,7 +161,7 @@ class _Emitter:
             content = "".join(f"\\{byte:02X}" for byte in buffer.content)
             table = f'{name} = private constant [{len(buffer.content)} x i8] c"{content}", align 8'
             self.code.declarations[table] = None
-        element = scalar_type(_in_memory(buffer.dtype))
+        element = scalar_type(in_memory(buffer.dtype))
         return self.code.add(f"getelementptr {element}, ptr {self._buffers[buffer]}, {index}")
 
     def _own_address(self, count: str, buffer: Buffer, row: int) -> str:
@@ -142,7 +169,7 @@ class _Emitter:
         return self._address(buffer, "i32 " + self.code.add(f"add i32 %first, {start}"))
 
     def _scalar_at(self, buffer: Buffer, index: str) -> Register:
-        stored, address = _in_memory(buffer.dtype), self._address(buffer, index)
+        stored, address = in_memory(buffer.dtype), self._address(buffer, index)
         scalar = self.code.add(f"load {scalar_type(stored)}, ptr {address}")
         return self.code.cast(self.code.spread(scalar, stored), buffer.dtype)
 
@@ -150,34 +177,44 @@ class _Emitter:
         return self._scalar_at(load.data[0], f"i32 {load.data[1]}")
 
     def _on_gather(self, gather: Value, active: Register | None) -> Register:
-        code, stored, index = self.code, _in_memory(gather.dtype), self.code.typed(self._read(gather.args[0]))
-        if not self._width:
+        index = self.code.typed(self._read(gather.args[0]))
+        if not self.code.style.width:
             return self._scalar_at(gather.data, index)
+        return self._gathered(self._address(gather.data, index), gather.dtype)
+
+    def _gathered(self, addresses: str, dtype: np.dtype) -> Register:
+        code, stored = self.code, in_memory(dtype)
         loaded = code.call(
-            f"masked.gather.{code.suffix(stored)}.v{self._width}p0",
+            f"masked.gather.{code.suffix(stored)}.v{self.code.style.width}p0",
             code.type(stored),
-            f"{code.vector('ptr')} {self._address(gather.data, index)}",
+            f"{code.vector('ptr')} {addresses}",
             f"i32 {stored.itemsize}",
             code.typed(code.constant(True, BOOL)),
             f"{code.type(stored)} poison",
         )
-        return code.cast(Register(loaded, stored), gather.dtype)
+        return code.cast(Register(loaded, stored), dtype)
 
     def _on_load_own(self, load: Value, active: Register | None) -> Register:
-        stored, address = _in_memory(load.dtype), self._own_address("%count", *load.data)
-        loaded = self.code.add(f"load {self.code.type(stored)}, ptr {address}, align {stored.itemsize}")
-        return self.code.cast(Register(loaded, stored), load.dtype)
+        return self._loaded(self._own_address("%count", *load.data), load.dtype)
 
     def _on_store_own(self, store: Value, active: Register | None) -> None:
-        value = self.code.cast(self._read(store.args[0]), _in_memory(store.args[0].dtype))
-        address = self._own_address("%recount", *store.data)
+        self._write(self._read(store.args[0]), self._own_address("%recount", *store.data))
+
+    def _loaded(self, address: str, dtype: np.dtype) -> Register:
+        """A vector is one of neighbours."""
+        stored = in_memory(dtype)
+        loaded = self.code.add(f"load {self.code.type(stored)}, ptr {address}, align {stored.itemsize}")
+        return self.code.cast(Register(loaded, stored), dtype)
+
+    def _write(self, value: Register, address: str) -> None:
+        value = self.code.cast(value, in_memory(value.dtype))
         self.code.lines.append(f"store {self.code.typed(value)}, ptr {address}, align {value.dtype.itemsize}")
 
     def _on_store(self, store: Value, active: Register | None) -> None:
         """A vector writes a lane at a time, and visits only those that want to."""
-        code, width = self.code, self._width
+        code, width = self.code, self.code.style.width
         wanted, *operands = map(self._read, store.args)
-        operands = [code.cast(each, _in_memory(each.dtype)) for each in operands]
+        operands = [code.cast(each, in_memory(each.dtype)) for each in operands]
         wanted = self._among(active, wanted)
         bits = code.lane_bits(wanted) if width else ""
         before, (inside, after) = self._block, self._blocks("store", "after")
@@ -193,12 +230,12 @@ class _Emitter:
             more = code.add(f"icmp ne i{width} {rest}, 0")
         for buffer, index, value in zip(store.data, scalars[::2], scalars[1::2], strict=True):
             address = self._address(buffer, f"i32 {index}")
-            code.lines.append(f"store {scalar_type(_in_memory(buffer.dtype))} {value}, ptr {address}")
+            code.lines.append(f"store {scalar_type(in_memory(buffer.dtype))} {value}, ptr {address}")
         self._fork(more, inside, after)
         self._enter(after)
 
     def _on_ticket(self, ticket: Value, active: Register | None) -> Register:
-        code, width = self.code, self._width
+        code, width = self.code, self.code.style.width
         wanted = code.cast(self._among(active, self._read(ticket.args[0])), I32)
         total, running = wanted.name, wanted
         for shift in (1 << power for power in range(max(0, width - 1).bit_length())):

@@ -15,6 +15,8 @@ BOOL, I32, U32, I64, U64, F32, F64 = (np.dtype(code) for code in ("?", "i4", "u4
 DTYPES = frozenset([BOOL, F32, F64, *(np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8))])
 COMPARISONS = ("eq", "ne", "lt", "le")
 STATEMENTS = ("loop", "branch", "store", "store_own", "ticket")
+FIXED, OUTER, ACROSS = range(3)
+"""How a value varies in a sweep over a long array: not at all, with its outer axes alone, or from element to element."""
 
 
 class Unsupported(Exception):
@@ -35,8 +37,9 @@ class Buffer(NamedTuple):
 class Scope:
     """The body of the kernel, of a loop or of a branch."""
 
-    def __init__(self, graph: "Graph", depth: int) -> None:
-        self.graph, self.depth = graph, depth
+    def __init__(self, graph: "Graph", parent: "Scope | None") -> None:
+        self.graph, self.parent = graph, parent
+        self.depth: int = parent.depth + 1 if parent else 0
         self.steps: list[Value] = []
 
 
@@ -51,11 +54,14 @@ def _operator(op: str, reflected: bool = False) -> Callable[["Value", Any], "Val
 class Value:
     """A scalar, or a statement. The operators are the machine's own: `arithmetic` adds XLA's meaning for the edges."""
 
-    __slots__ = ("args", "data", "dtype", "op", "scope")
+    __slots__ = ("args", "data", "dtype", "op", "scope", "varies")
     __array_ufunc__ = None
 
-    def __init__(self, op: str, dtype: np.dtype, args: Sequence["Value"], data: Any, scope: Scope) -> None:
+    def __init__(
+        self, op: str, dtype: np.dtype, args: Sequence["Value"], data: Any, scope: Scope, varies: int = FIXED
+    ) -> None:
         self.op, self.dtype, self.args, self.data, self.scope = op, dtype, args, data, scope
+        self.varies = varies
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("sub"), _operator("sub", True)
@@ -140,7 +146,9 @@ class Branch(NamedTuple):
 class Graph:
     def __init__(self, most_work: int) -> None:
         """`most_work` limits the operations that may be asked for, and so the time that building takes."""
-        self.root = self._scope = Scope(self, 0)
+        self.root = self.scope = Scope(self, None)
+        self.varies = FIXED
+        """With `scope`, of the next statement."""
         self.buffers: list[Buffer] = []
         self.effects: list[Value] = []
         self._known: dict[Any, Value] = {}
@@ -162,12 +170,8 @@ class Graph:
         self.spend(1)
         key = (op, dtype, data, args)
         if (value := self._known.get(key)) is None:
-            if (value := _simplified(self, op, dtype, args)) is None:
-                scope = self.root
-                for arg in args:
-                    if arg.scope.depth > scope.depth:
-                        scope = arg.scope
-                scope.steps.append(value := Value(op, checked(dtype), args, data, scope))
+            if (value := self._simplified(op, dtype, args)) is None:
+                value = self._placed(op, dtype, args, data)
             self._known[key] = value
         return value
 
@@ -186,7 +190,7 @@ class Graph:
         return self.apply("load_own", buffer.dtype, data=(buffer, row))
 
     def store_own(self, buffer: Buffer, row: int, value: Value) -> None:
-        assert self._scope is self.root and value.dtype == buffer.dtype
+        assert self.scope is self.root and value.dtype == buffer.dtype
         self._effect("store_own", BOOL, [value], (buffer, row))
 
     def store(self, wanted: Value, writes: Sequence[tuple[Buffer, Value, Value]]) -> None:
@@ -200,12 +204,21 @@ class Graph:
         return self._effect("ticket", I32, [wanted], counter)
 
     def loop(
-        self, going: Callable[[list[Value]], Value], advance: Callable[[list[Value]], list[Value]], start: list[Value]
+        self,
+        going: Callable[[list[Value]], Value],
+        advance: Callable[[list[Value]], list[Value]],
+        start: list[Value],
+        is_counted: bool = False,
     ) -> list[Value]:
-        """The state after `while going(state): state = advance(state)`."""
+        """The state after `while going(state): state = advance(state)`.
+
+        If it `is_counted`, the first value is a counter that alone decides, and is alike for all elements of a sweep.
+        """
         start = [going(start), *start]
         with self._inside() as body:
-            state = [Value("state", each.dtype, (), None, body) for each in start]
+            state = [Value("state", each.dtype, (), None, body, self.varies) for each in start]
+            for each in state[: 2 if is_counted else 0]:
+                each.varies = min(self.varies, OUTER)
             updates = advance(state[1:])
             updates = [going(updates), *updates]
         return self._results("loop", start, Loop(body, state, updates), state)[1:]
@@ -224,13 +237,29 @@ class Graph:
 
     @contextmanager
     def _inside(self) -> Iterator[Scope]:
-        outer = self._scope
-        self._scope = Scope(self, outer.depth + 1)
-        yield self._scope
-        self._scope = outer
+        outer = self.scope
+        self.scope = Scope(self, outer)
+        try:
+            yield self.scope
+        finally:
+            self.scope = outer
+
+    def _simplified(self, op: str, dtype: np.dtype, args: Sequence[Value]) -> Value | None:
+        return _simplified(self, op, dtype, args)
+
+    def _placed(self, op: str, dtype: np.dtype, args: Sequence[Value], data: Any) -> Value:
+        """A new value, in the innermost scope of its operands."""
+        scope, varies = self.root, FIXED
+        for arg in args:
+            if arg.scope.depth > scope.depth:
+                scope = arg.scope
+            if arg.varies > varies:
+                varies = arg.varies
+        scope.steps.append(value := Value(op, checked(dtype), args, data, scope, varies))
+        return value
 
     def _add(self, op: str, dtype: np.dtype, args: Sequence[Value], data: Any = None) -> Value:
-        self._scope.steps.append(value := Value(op, dtype, args, data, self._scope))
+        self.scope.steps.append(value := Value(op, dtype, args, data, self.scope, self.varies))
         return value
 
     def _effect(self, op: str, dtype: np.dtype, args: Sequence[Value], data: Any) -> Value:

@@ -44,15 +44,15 @@ def _last_start(start: Value, room: int) -> int:
     return min(room, np.iinfo(start.dtype).max)
 
 
-def _clamped(start: Value, room: int) -> Value:
+def clamped(start: Value, room: int) -> Value:
     return clamp(0, start, _last_start(start, room)).cast(I32)
 
 
 def _fitted(starts: Sequence[Value], shape: Sequence[int], sizes: Sequence[int]) -> list[Value]:
-    return [_clamped(at, whole - size) for at, whole, size in zip(starts, shape, sizes, strict=True)]
+    return [clamped(at, whole - size) for at, whole, size in zip(starts, shape, sizes, strict=True)]
 
 
-def _fits(starts: Sequence[Value], shape: Sequence[int], sizes: Sequence[int]) -> Value:
+def fits(starts: Sequence[Value], shape: Sequence[int], sizes: Sequence[int]) -> Value:
     ends = zip(starts, shape, sizes, strict=True)
     return fold(operator.and_, [(at >= 0) & (at <= _last_start(at, whole - size)) for at, whole, size in ends])
 
@@ -62,7 +62,7 @@ def window(array: Values, starts: Sequence[Value], sizes: Sequence[int]) -> Valu
     # Fixed starts go first, since they only narrow the choice.
     for axis in sorted(range(array.ndim), key=lambda axis: starts[axis].op != "constant"):
         room = array.shape[axis] - sizes[axis]
-        start = _clamped(starts[axis], room)
+        start = clamped(starts[axis], room)
         picked = [[pick(row[at : at + room + 1], start) for at in range(sizes[axis])] for row in rows(array, [axis])]
         array = from_rows(picked, (*array.shape[:axis], sizes[axis], *array.shape[axis + 1 :]), axis)
     return array
@@ -116,7 +116,7 @@ def gather(
     for place, starts in _starts(array, indices, numbers.start_index_map, *batching):
         block = window(array, starts, sizes)
         if fill is not None:
-            block = each(where, array_of(_fits(starts, array.shape, sizes)), block, array_of(fill))
+            block = each(where, array_of(fits(starts, array.shape, sizes)), block, array_of(fill))
         offsets_last[(*place, ...)] = block.reshape(offsets_last.shape[len(place) :])
     return result
 

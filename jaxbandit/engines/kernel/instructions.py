@@ -32,6 +32,8 @@ class Style(NamedTuple):
     """The lanes in a vector, or 0 for a thread that is one lane."""
     plain_vectors: bool = False
     """Whether its vectors cannot convert 64-bit integers to floats, as on AVX2."""
+    is_warp: bool = False
+    """Whether 32 threads run one lane together, and share out its sweeps."""
 
 
 THREAD = Style(0)
@@ -67,8 +69,9 @@ class Instructions:
     def vector(self, element: str) -> str:
         return f"<{self.style.width} x {element}>" if self.style.width else element
 
-    def type(self, dtype: np.dtype) -> str:
-        return self.vector(scalar_type(dtype))
+    def type(self, dtype: np.dtype, style: Style | None = None) -> str:
+        width = (style or self.style).width
+        return f"<{width} x {scalar_type(dtype)}>" if width else scalar_type(dtype)
 
     def typed(self, register: Register) -> str:
         return f"{self.type(register.dtype)} {register.name}"

@@ -8,7 +8,8 @@ from jaxbandit.engines.kernel.graph import Graph, Scope, Value
 
 class Liveness:
     def __init__(self, graph: Graph) -> None:
-        self._owners: dict[Scope, Value] = {}
+        self.owners: dict[Scope, Value] = {}
+        """The loop or the branch of each body."""
         self._states: dict[Value, tuple[Value, int]] = {}
         self._survey(graph.root)
         readers: dict[Value, list[Value]] = defaultdict(list)
@@ -17,8 +18,8 @@ class Liveness:
             for source in self._sources(value):
                 readers[source].append(value)
                 yield source
-            if value.scope in self._owners:
-                yield self._owners[value.scope]
+            if value.scope in self.owners:
+                yield self.owners[value.scope]
 
         self.live = _reached(graph.effects, needs)
         self.varying = _reached([each for each in self.live if each.op in ("load_own", "ticket")], readers.__getitem__)
@@ -36,7 +37,7 @@ class Liveness:
     def _survey(self, scope: Scope) -> None:
         for statement in scope.steps:
             if statement.op in ("loop", "branch"):
-                self._owners[statement.data.body] = statement
+                self.owners[statement.data.body] = statement
                 self._survey(statement.data.body)
             if statement.op == "loop":
                 self._states.update({state: (statement, place) for place, state in enumerate(statement.data.state)})

@@ -9,6 +9,8 @@ import numpy as np
 from jaxbandit.engines.kernel import memory
 from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.engines.kernel.graph import Graph
+from jaxbandit.engines.kernel.loops.graph import LoopGraph
+from jaxbandit.engines.kernel.loops.walker import LoopWalker
 from jaxbandit.engines.kernel.walker import Walker
 
 MOST_WORK = 600_000
@@ -18,14 +20,20 @@ MOST_WORK = 600_000
 class Mapped:
     """Like `jax.vmap(function, in_axes=-1, out_axes=-1)`, for lanes that are each like `examples`."""
 
-    def __init__(self, function: Callable[..., Any], *examples: Any, load: Callable[[Graph], Any] = CpuKernel) -> None:
-        graph = Graph(MOST_WORK)
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *examples: Any,
+        load: Callable[[Graph], Any] = CpuKernel,
+        with_loops: bool = False,
+    ) -> None:
+        walker = LoopWalker(LoopGraph(MOST_WORK)) if with_loops else Walker(Graph(MOST_WORK))
         closed, self._results = jax.make_jaxpr(function, return_shape=True)(*examples)
-        arrays = Walker(graph).run(closed, jax.tree.leaves(memory.load_own(graph, "arguments", examples)))
+        arrays = walker.run(closed, jax.tree.leaves(memory.load_own(walker, "arguments", examples)))
         results = jax.tree.unflatten(jax.tree.structure(self._results), arrays)
-        memory.load_own(graph, "results", self._results)
-        memory.store_own(graph, "results", results)
-        self._kernel = load(graph)
+        memory.load_own(walker, "results", self._results)
+        memory.store_own(walker, "results", results)
+        self._kernel = load(walker.graph)
 
     def __call__(self, *arguments: Any) -> Any:
         count = jax.tree.leaves(arguments)[0].shape[-1]

@@ -8,8 +8,9 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxbandit.engines.kernel.arrays import array_of
-from jaxbandit.engines.kernel.graph import Buffer, Graph, Value
+from jaxbandit.engines.kernel.arrays import Shape, Values
+from jaxbandit.engines.kernel.graph import Buffer, Graph
+from jaxbandit.engines.kernel.walker import Walker
 
 
 class Memory(Protocol):
@@ -35,30 +36,25 @@ def _like(tree: Any, leaves: list[Any]) -> Any:
     return jax.tree.unflatten(jax.tree.structure(tree), leaves)
 
 
-def _load(graph: Graph, name: str, like: Any, element: Callable[[Buffer, int], Value]) -> Any:
-    arrays = []
-    for path, leaf in _named(name, like):
-        buffer = graph.buffer(path, leaf.dtype)
-        arrays.append(array_of([element(buffer, index) for index in range(leaf.size)], leaf.shape))
-    return _like(like, arrays)
+def _load(graph: Graph, name: str, like: Any, load: Callable[[Buffer, Shape], Values]) -> Any:
+    return _like(like, [load(graph.buffer(path, leaf.dtype), leaf.shape) for path, leaf in _named(name, like)])
 
 
-def load_shared(graph: Graph, name: str, like: Any) -> Any:
+def load_shared(walker: Walker, name: str, like: Any) -> Any:
     """Values that are the same in all lanes."""
-    return _load(graph, name, like, graph.load)
+    return _load(walker.graph, name, like, walker.load)
 
 
-def load_own(graph: Graph, name: str, like: Any) -> Any:
+def load_own(walker: Walker, name: str, like: Any) -> Any:
     """A lane's own values. `like` has one lane's shapes, and each buffer has the lanes as one more, last axis."""
-    return _load(graph, name, like, graph.load_own)
+    return _load(walker.graph, name, like, walker.load_own)
 
 
-def store_own(graph: Graph, name: str, tree: Any) -> None:
+def store_own(walker: Walker, name: str, tree: Any) -> None:
     """Into the buffers that `load_own` made under this name."""
-    buffers = {buffer.name: buffer for buffer in graph.buffers}
+    buffers = {buffer.name: buffer for buffer in walker.graph.buffers}
     for path, array in _named(name, tree):
-        for row, value in enumerate(array.flat):
-            graph.store_own(buffers[path], row, value)
+        walker.store_own(buffers[path], array)
 
 
 def write(memory: Memory, name: str, tree: Any) -> None:

@@ -10,7 +10,7 @@ from jaxbandit.engines.kernel.graph import BOOL, I32, Value, where
 
 def sort(columns: Sequence[Sequence[Value]], keys: int) -> list[list[Value]]:
     """Sorts every column by the first `keys` of them. NaN comes last, and the two zeros are equal."""
-    orders = [[total_order(_canonical(value)) for value in column] for column in columns[:keys]]
+    orders = [[*map(sorting_key, column)] for column in columns[:keys]]
     return _sorted_by(orders, columns)
 
 
@@ -30,8 +30,16 @@ def place_of_extreme(values: Sequence[Value], dtype: np.dtype, greatest: bool) -
     return fold(better, list(zip(values, _places(values), strict=True)))[1].cast(dtype)
 
 
-def _canonical(value: Value) -> Value:
-    return where(is_nan(value), np.nan, where(value.eq(0), 0, value)) if value.is_float else value
+def sorting_key(value: Value) -> Value:
+    return total_order(where(is_nan(value), np.nan, where(value.eq(0), 0, value))) if value.is_float else value
+
+
+def is_after(first: Sequence[Value], second: Sequence[Value]) -> Value:
+    """Whether the first keys sort strictly after the second."""
+    after = first[0].graph.constant(False, BOOL)
+    for a, b in reversed(list(zip(first, second, strict=True))):
+        after = (a > b) | (a.eq(b) & after)
+    return after
 
 
 def _places(values: Sequence[Value]) -> list[Value]:
@@ -44,9 +52,7 @@ def _sorted_by(orders: Sequence[Sequence[Value]], columns: Sequence[Sequence[Val
     keys = len(orders) + 1
     for low, high in _comparators(len(records)):
         first, second = records[low], records[high]
-        swap = first[0].graph.constant(False, BOOL)
-        for a, b in reversed(list(zip(first[:keys], second[:keys], strict=True))):
-            swap = (a > b) | (a.eq(b) & swap)
+        swap = is_after(first[:keys], second[:keys])
         records[low] = [where(swap, b, a) for a, b in zip(first, second, strict=True)]
         records[high] = [where(swap, a, b) for a, b in zip(first, second, strict=True)]
     return [[record[keys + column] for record in records] for column in range(len(columns))]

@@ -26,6 +26,8 @@ class Site:
 
     walker: "Walker"
     equation: Any
+    is_read: Callable[[Any], bool]
+    """Whether anything reads a variable of the equation."""
 
     def __getitem__(self, name: str) -> Any:
         return self.equation.params[name]
@@ -41,6 +43,10 @@ class Site:
 
     def constant(self, number: Any) -> Value:
         return self.walker.graph.constant(number, self.dtype)
+
+    def walk(self, definition: Callable[..., Any], operands: Sequence[Values]) -> Any:
+        """The primitive by a JAX function of its operands."""
+        return self.walker.call(definition, [atom.aval for atom in self.equation.invars], operands)
 
 
 Rule = Callable[..., Values | Sequence[Values]]
@@ -94,25 +100,25 @@ _ON_SCALARS: dict[str, Callable[..., Value]] = {
 }
 
 
-def _lowest(dtype: np.dtype) -> Any:
+def lowest(dtype: np.dtype) -> Any:
     return -np.inf if dtype.kind == "f" else 0 if dtype == BOOL else np.iinfo(dtype).min
 
 
-def _highest(dtype: np.dtype) -> Any:
+def highest(dtype: np.dtype) -> Any:
     return np.inf if dtype.kind == "f" else 1 if dtype == BOOL else np.iinfo(dtype).max
 
 
 # Each with what it gives for no values.
-_REDUCTIONS: dict[str, tuple[Callable[[Value, Value], Value], Callable[[np.dtype], Any]]] = {
+REDUCTIONS: dict[str, tuple[Callable[[Value, Value], Value], Callable[[np.dtype], Any]]] = {
     "reduce_sum": (a.add, lambda dtype: 0),
     "reduce_prod": (a.multiply, lambda dtype: 1),
-    "reduce_max": (a.maximum, _lowest),
-    "reduce_min": (a.minimum, _highest),
+    "reduce_max": (a.maximum, lowest),
+    "reduce_min": (a.minimum, highest),
     "reduce_and": (operator.and_, lambda dtype: ~dtype.type(0)),
     "reduce_or": (operator.or_, lambda dtype: 0),
     "reduce_xor": (operator.xor, lambda dtype: 0),
 }
-_CUMULATIVE = {
+CUMULATIVE = {
     "cumsum": a.add,
     "cumprod": a.multiply,
     "cummax": a.maximum,
@@ -142,7 +148,7 @@ def _along(axis: int, function: Callable[..., Any], site: Site, *arrays: Values)
     return [from_rows([row[n] for row in results], site.shape, axis) for n in range(len(site.equation.outvars))]
 
 
-def _select(index: Value, *choices: Value) -> Value:
+def choose(index: Value, *choices: Value) -> Value:
     if index.dtype == BOOL:
         return where(index, choices[-1], choices[0])
     return indexing.pick(choices, a.clamp(0, index, len(choices) - 1).cast(I32))
@@ -190,14 +196,16 @@ def _gather(site: Site, x: Values, indices: Values) -> Values:
     return indexing.gather(x, indices, site["dimension_numbers"], site["slice_sizes"], site.shape, fill)
 
 
-def _scatter(site: Site, x: Values, indices: Values, updates: Values) -> Values:
-    def combine(old: Value, new: Value) -> Value:
-        if site["update_jaxpr"] is None:
-            return new
-        return site.walker.run(site["update_jaxpr"], [array_of(old), array_of(new)], site["update_consts"])[0].item()
+def scattered(site: Site, old: Value, new: Value) -> Value:
+    """What a scatter makes of an element and its update."""
+    if site["update_jaxpr"] is None:
+        return new
+    return site.walker.run(site["update_jaxpr"], [array_of(old), array_of(new)], site["update_consts"])[0].item()
 
+
+def _scatter(site: Site, x: Values, indices: Values, updates: Values) -> Values:
     clip = site["mode"] == lax.GatherScatterMode.CLIP
-    return indexing.scatter(x, indices, updates, site["dimension_numbers"], combine, clip)
+    return indexing.scatter(x, indices, updates, site["dimension_numbers"], partial(scattered, site), clip)
 
 
 def _digamma(site: Site, x: Values) -> Values:
@@ -216,32 +224,36 @@ def _elementwise(function: Callable[..., Value], site: Site, *operands: Values) 
     return each(function, *operands)
 
 
-RULES: dict[str, Rule] = {
+SCATTERS = [f"scatter{kind}" for kind in ("", "-add", "-sub", "-mul", "-min", "-max")]
+ELEMENTWISE: dict[str, Rule] = {
     **{name: partial(_elementwise, function) for name, function in _ON_SCALARS.items()},
-    **{name: partial(_reduce, *parts) for name, parts in _REDUCTIONS.items()},
-    **{name: partial(_accumulate, combine) for name, combine in _CUMULATIVE.items()},
-    **{f"scatter{kind}": _scatter for kind in ("", "-add", "-sub", "-mul", "-min", "-max")},
     **dict.fromkeys(("copy", "device_put", "name", "optimization_barrier", "stop_gradient"), lambda site, *x: x),
-    "argmax": partial(_place_of_extreme, True),
-    "argmin": partial(_place_of_extreme, False),
     "bitcast_convert_type": _bitcast,
-    "broadcast_in_dim": _broadcast,
-    "concatenate": lambda site, *parts: np.concatenate(parts, site["dimension"]),
     "convert_element_type": lambda site, x: each(partial(a.convert, dtype=site.dtype), x),
     "digamma": _digamma,
+    "integer_pow": lambda site, x: each(partial(a.integer_power, exponent=site["y"]), x),
+    "mul": lambda site, x, y: each(lambda p, q: a.multiply(p.cast(site.dtype), q.cast(site.dtype)), x, y),
+    "round": _round,
+    "select_n": partial(_elementwise, choose),
+}
+RULES: dict[str, Rule] = {
+    **ELEMENTWISE,
+    **{name: partial(_reduce, *parts) for name, parts in REDUCTIONS.items()},
+    **{name: partial(_accumulate, combine) for name, combine in CUMULATIVE.items()},
+    **dict.fromkeys(SCATTERS, _scatter),
+    "argmax": partial(_place_of_extreme, True),
+    "argmin": partial(_place_of_extreme, False),
+    "broadcast_in_dim": _broadcast,
+    "concatenate": lambda site, *parts: np.concatenate(parts, site["dimension"]),
     "dot_general": _dot,
     "dynamic_slice": lambda site, x, *starts: indexing.window(x, [at.item() for at in starts], site.shape),
     "dynamic_update_slice": lambda site, x, new, *starts: indexing.update_window(x, new, *(at.item() for at in starts)),
     "empty": lambda site: np.full(site.shape, site.constant(0), object),
     "gather": _gather,
-    "integer_pow": lambda site, x: each(partial(a.integer_power, exponent=site["y"]), x),
     "iota": lambda site: constants(site.walker.graph, np.indices(site.shape)[site["dimension"]], site.dtype),
-    "mul": lambda site, x, y: each(lambda p, q: a.multiply(p.cast(site.dtype), q.cast(site.dtype)), x, y),
     "pad": _pad,
     "reshape": lambda site, x: x.transpose(site["dimensions"] or range(x.ndim)).reshape(site.shape),
     "rev": lambda site, x: np.flip(x, site["dimensions"]),
-    "round": _round,
-    "select_n": partial(_elementwise, _select),
     "slice": _slice,
     "sort": lambda site, *x: _along(site["dimension"], lambda *row: ordering.sort(row, site["num_keys"]), site, *x),
     "split": lambda site, x: np.split(x, np.cumsum(site["sizes"])[:-1], site["axis"]),

@@ -8,14 +8,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbandit.engines.kernel.arrays import Values, array_of, constants, each
+from jaxbandit.engines.kernel.arrays import Values, array_of, each
 from jaxbandit.engines.kernel.graph import U32, U64, Unsupported, Value
 from jaxbandit.engines.kernel.primitives import Rule, Site
 from jaxbandit.randomness import keys
-
-
-def _join(high: Value, low: Value) -> Value:
-    return (high.cast(U64) << 32) | low.cast(U64)
 
 
 def _high_word(key: Value) -> Value:
@@ -28,15 +24,14 @@ def _low_word(key: Value) -> Value:
 
 def _threefry(site: Site, key: Values, counter: Values) -> Values:
     """Of each key and uint32 counter, which broadcast."""
-    operands = np.broadcast_arrays(key, counter)
-    shapes = [jax.ShapeDtypeStruct(operands[0].shape, dtype) for dtype in (U64, U32)]
-    return site.walker.call(lambda key, counter: keys.bits(key, 0, counter), shapes, operands)
+    shapes = jax.ShapeDtypeStruct(key.shape, U64), jax.ShapeDtypeStruct(counter.shape, U32)
+    return site.walker.call(lambda key, counter: keys.bits(key, 0, counter), shapes, [key, counter])
 
 
 def _split(site: Site, key: Values, shape: Sequence[int]) -> Values:
     if not jax.config.jax_threefry_partitionable:  # type: ignore[attr-defined]
         raise Unsupported("the kernel needs JAX's setting jax_threefry_partitionable")
-    counters = constants(site.walker.graph, np.arange(math.prod(shape)).reshape(shape), U32)
+    counters = site.walker.constants(np.arange(math.prod(shape)).reshape(shape), U32)
     return _threefry(site, key.reshape(key.shape + (1,) * len(shape)), counters)
 
 
@@ -65,7 +60,14 @@ def _seed(site: Site, seed: Values) -> Values:
 
 def _wrap(site: Site, words: Values) -> Values:
     _need_threefry(site)
-    return each(_join, words[..., 0], words[..., 1])
+    return site.walk(lambda words: keys.join_words(words[..., 0], words[..., 1]), [words])
+
+
+def _unwrap(site: Site, key: Values) -> Values:
+    def words(key: jax.Array) -> jax.Array:
+        return jax.numpy.stack([keys.high_word(key), keys.low_word(key)], axis=-1)
+
+    return site.walker.call(words, [jax.ShapeDtypeStruct(key.shape, U64)], [key])
 
 
 def key_constants(array: Any) -> Any:
@@ -83,6 +85,6 @@ RULES: dict[str, Rule] = {
     "random_fold_in": lambda site, key, data: _threefry(site, key, each(_low_word, data)),
     "random_seed": _seed,
     "random_split": lambda site, key: _split(site, key, site["shape"]),
-    "random_unwrap": lambda site, key: np.stack([each(_high_word, key), each(_low_word, key)], axis=-1),
+    "random_unwrap": _unwrap,
     "random_wrap": _wrap,
 }

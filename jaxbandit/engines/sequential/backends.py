@@ -1,12 +1,13 @@
 """Which backend runs a sequential job: the kernel wherever it wins and can be trusted, and otherwise XLA."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
+from jaxbandit.core.others import FEW_ARMS
 from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.engines.kernel.cuda import GpuKernel, LaunchError
 from jaxbandit.engines.kernel.graph import TOO_LARGE, Unsupported
@@ -22,10 +23,15 @@ from jaxbandit.engines.sequential.trial import Inputs
 from jaxbandit.errors import InputError
 
 BACKENDS = ("auto", "kernel", "xla")
-# The most arms and instructions for `auto`. Past them a kernel is slow to compile, and on a GPU outgrows the registers.
+# The most instructions for `auto`. Past them a kernel is slow to compile, and on a GPU outgrows the registers.
 # The choice must not depend on the number of trials or of workers, since the two backends round differently.
-_LIMITS_ON_CPU, _LIMITS_ON_GPU = (64, 50_000), (32, 20_000)
-_CHECKED_TRIALS, _CHECKED_STEPS = 256, 200
+_MOST_ON_CPU, _MOST_ON_GPU = 50_000, 20_000
+_CHECKED_TRIALS, _CHECKED_WARPS, _CHECKED_STEPS = 256, 8, 200
+
+
+def has_loops(inputs: Inputs) -> bool:
+    """Whether the kernel runs one trial at a time, with its arms side by side. It is the same on every device."""
+    return len(inputs.means) > FEW_ARMS
 
 
 class Kernels:
@@ -35,7 +41,8 @@ class Kernels:
         self, program: TracedProgram, inputs: Inputs, goal: Goal, most_instructions: int | None = None
     ) -> None:
         self.lane = one_lane(program)
-        self.graph = build_graph(program, inputs, goal, 6 * most_instructions if most_instructions else MOST_WORK)
+        most_work = 6 * most_instructions if most_instructions else MOST_WORK
+        self.graph = build_graph(program, inputs, goal, most_work, has_loops(inputs))
         if most_instructions and Liveness(self.graph).sizes.total() > most_instructions:
             raise Unsupported(TOO_LARGE)
         self.on_cpu = CpuKernel(self.graph)
@@ -78,8 +85,9 @@ class Kernels:
 
     def _sample(self, kernel: Any, inputs: Inputs, goal: Goal) -> list[Any]:
         """All that two launches make of a trial in every lane, in the order of the trials."""
-        runner = KernelRunner(kernel, inputs, goal, idle_lanes(self.lane, _CHECKED_TRIALS))
-        first = runner.advance(Order.of(range(_CHECKED_TRIALS), segment_steps=_CHECKED_STEPS))
+        trials = _CHECKED_WARPS if has_loops(inputs) else _CHECKED_TRIALS
+        runner = KernelRunner(kernel, inputs, goal, idle_lanes(self.lane, trials))
+        first = runner.advance(Order.of(range(trials), segment_steps=_CHECKED_STEPS))
         halfway = _by_number(runner.lanes())
         ended = first.page[0].T[np.flatnonzero(halfway.level_index[: first.page.shape[-1]])]
         later = runner.advance(Order.of(range(0), segment_steps=10 * _CHECKED_STEPS)).endings
@@ -92,16 +100,14 @@ def _by_number(lanes: Lanes) -> Lanes:
 
 
 def choose(
-    wanted: str, program: TracedProgram, inputs: Inputs, goal: Goal, compiler: Compiler, devices: Sequence[Any]
+    wanted: str, traced: Callable[[bool], TracedProgram], inputs: Inputs, goal: Goal, compiler: Compiler, devices: Sequence[Any]
 ) -> tuple[Backend, Kernels | None]:
-    """Raises `InputError` if the kernel is wanted and cannot be had."""
+    """`traced` gives the program with or without shortcuts. Raises `InputError` if a wanted kernel cannot be had."""
+    program = traced(wanted != "xla" and has_loops(inputs))
     if wanted == "xla":
         return Backend("xla", "it was asked for"), None
     on_cpu = devices[0].platform == "cpu"
-    most_arms, most_instructions = _LIMITS_ON_CPU if on_cpu else _LIMITS_ON_GPU
-    if wanted == "auto" and len(inputs.means) > most_arms:
-        return Backend("xla", f"the kernel is for at most {most_arms} arms"), None
-    limit = most_instructions if wanted == "auto" else None
+    limit = (_MOST_ON_CPU if on_cpu else _MOST_ON_GPU) if wanted == "auto" else None
 
     def build() -> Kernels | str:
         try:

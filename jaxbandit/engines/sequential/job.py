@@ -98,8 +98,7 @@ class SequentialJob:
         return max(NARROWEST, 1 << (min(fitting, 2 * trials - 1) | 1).bit_length() - 1)
 
     def backend(self, compiler: Compiler, devices: Sequence[Any]) -> Backend:
-        program = trace(self.program, self.inputs, self.limits[0], compiler)
-        return choose(self.wanted_backend, program, self.inputs, self.goal, compiler, devices)[0]
+        return self._choose(compiler, devices)[0]
 
     def prepare(self, compiler: Compiler, device: Any, width: int) -> Runner:
         if kernels := self._kernels(compiler, device):
@@ -110,9 +109,10 @@ class SequentialJob:
     def alone(self, compiler: Compiler, device: Any, lanes: Lanes | None = None) -> Runner:
         """For one trial, in the first lane. A GPU's kernel has the CPU's bits, so the CPU's stands in for it."""
         kernels = self._kernels(compiler, device)
-        lanes = lanes or idle_lanes(one_lane(self.traced), kernels.on_cpu.width if kernels else NARROWEST)
         if kernels:
+            lanes = lanes or idle_lanes(kernels.lane, kernels.on_cpu.width)
             return KernelRunner(kernels.on_cpu, self.inputs, self.goal, lanes)
+        lanes = lanes or idle_lanes(one_lane(self.traced), NARROWEST)
         return XlaRunner(self.traced, self.inputs, self.goal, compiler, device, lanes)
 
     def work(self, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
@@ -151,12 +151,19 @@ class SequentialJob:
         lanes = finish(replace(self, limits=(limit,)).alone(compiler, device), range(number, number + 1))
         # The kernel may have been built for an equal program whose state has other classes.
         layout = jax.tree.structure(self.traced.start.shapes)
-        last = jax.tree.unflatten(layout, [array[..., 0] for array in jax.tree.leaves(lanes.trial)])
+        last = jax.tree.unflatten(layout, [array[..., 0] for array in jax.tree.leaves(lanes.trial._replace(hints=None))])
         key: Any = np.asarray(keys.trial_keys(np.uint64(self.seed), np.uint64(number)))
         return explain(self.program, self.inputs, key, limit, number, last)
 
     def _kernels(self, compiler: Compiler, device: Any) -> Kernels | None:
-        return choose(self.wanted_backend, self.traced, self.inputs, self.goal, compiler, [device])[1]
+        return self._choose(compiler, [device])[1]
+
+    def _choose(self, compiler: Compiler, devices: Sequence[Any]) -> tuple[Backend, Kernels | None]:
+        def traced(takes_shortcuts: bool) -> TracedProgram:
+            program = replace(self.program, takes_shortcuts=takes_shortcuts)
+            return trace(program, self.inputs, self.limits[0], compiler)
+
+        return choose(self.wanted_backend, traced, self.inputs, self.goal, compiler, devices)
 
 
 def finish(runner: Runner, waiting: range) -> Lanes:

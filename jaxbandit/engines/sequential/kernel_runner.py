@@ -1,50 +1,61 @@
 """The lanes as one kernel. A lane takes trials, runs them and files their endings with no help from the host."""
 
-import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from jaxbandit.engines.kernel import memory
-from jaxbandit.engines.kernel.arithmetic import fold, is_nan
-from jaxbandit.engines.kernel.arrays import Values, array_of, flatten, unflatten
+from jaxbandit.engines.kernel.arrays import Arrays, Values, array_of
 from jaxbandit.engines.kernel.graph import F64, I32, I64, Graph, Value, where
+from jaxbandit.engines.kernel.loops.graph import LoopGraph
+from jaxbandit.engines.kernel.loops.walker import LoopWalker
 from jaxbandit.engines.kernel.primitives import Rule, Site
-from jaxbandit.engines.kernel.walker import RULES, Walker
+from jaxbandit.engines.kernel.walker import Walker
 from jaxbandit.engines.sequential import lanes as shared
 from jaxbandit.engines.sequential.lanes import Ending, Goal, Lanes, Order, Stride
 from jaxbandit.engines.sequential.traced import TracedProgram
-from jaxbandit.engines.sequential.trial import Inputs
+from jaxbandit.engines.sequential.trial import RUNNING, Inputs, Trial
 
 # A core takes a step several times sooner than a lone thread of a GPU, and gives the same bits.
 _TAIL_ON_CPU = 64
+# About so many pulls in bulk take as long as one step, which keeps segments of about one length in time.
+_LOG_PULLS_IN_STEP = 5
 
 
-def _no_place_for_nan(rule: Rule, site: Site, scores: Values) -> Values:
+def _no_place_for_nan(site: Site, place: Values, scores: Values) -> Values:
     """As in `lane_map`: a NaN among scores gives a place past the end, which the engine reports as a fault."""
-    place: Any = rule(site, scores)
-    if scores.ndim != 1:
+    if scores.ndim != 1 or site.equation.invars[0].aval.dtype.kind != "f":
         return place
-    return array_of(where(fold(operator.or_, [*map(is_nan, scores)]), len(scores), place.item()))
+    has_nan = site.walk(lambda scores: (scores != scores).any(), [scores])
+    return array_of(where(has_nan.item(), scores.size, place.item()))
 
 
-STEP_RULES: dict[str, Rule] = {
-    **RULES,
-    **{name: partial(_no_place_for_nan, RULES[name]) for name in ("argmax", "argmin")},
-}
+AMENDMENTS: dict[str, Rule] = dict.fromkeys(("argmax", "argmin"), _no_place_for_nan)
 
 
-def _segment(program: TracedProgram, inputs: Inputs, goal: Goal, order: Order, lane: Lanes, ticket: Array) -> Any:
+def _segment(
+    program: TracedProgram, is_alone: bool, inputs: Inputs, goal: Goal, order: Order, lane: Lanes, ticket: Array
+) -> Any:
+    """A lane that `is_alone` has no others to keep step with, so it ends its segment as soon as it has to wait."""
     lane, key, limit = shared.refill(program, inputs, goal, order, lane, ticket)
-    _, trial = lax.while_loop(
-        lambda state: state[0] > 0,
-        lambda state: (state[0] - 1, program.step(inputs, key, limit, state[1])),
-        (order.segment_steps, lane.trial),
-    )
+
+    def step(state: tuple[Array, Trial]) -> tuple[Array, Trial]:
+        left, before = state
+        trial = program.step(inputs, key, limit, before)
+        if not is_alone:
+            return left - 1, trial
+        goes_on = trial.status == RUNNING
+        if trial.tilt is not None:
+            goes_on &= ~trial.tilt.waits(trial.pulls)
+        return jnp.where(goes_on, left - 1 - ((trial.pulls - before.pulls) >> _LOG_PULLS_IN_STEP), 0), trial
+
+    steps = jnp.where(lane.busy, order.segment_steps, 0) if is_alone else order.segment_steps
+    _, trial = lax.while_loop(lambda state: state[0] > 0, step, (steps, lane.trial))
     return shared.settle(program, inputs, goal, lane._replace(trial=trial))
 
 
@@ -59,18 +70,19 @@ def _row(goal: Any, order: Order, lane: Lanes, ticket: Array) -> Array:
     return goal.roster.row(shared.take(order, lane, ticket)[1])
 
 
-def build_graph(program: TracedProgram, inputs: Inputs, goal: Goal, most_work: int) -> Graph:
+def build_graph(program: TracedProgram, inputs: Inputs, goal: Goal, most_work: int, with_loops: bool) -> Graph:
     """A trial that starts and ends in one launch is written straight to its place in that launch's page.
 
     The few that earlier launches began go to a log, which the host sorts into their pages.
     """
-    graph, zero, (goal, table) = Graph(most_work), np.int32(0), _without_table(goal)
+    walker = LoopWalker(LoopGraph(most_work), AMENDMENTS) if with_loops else Walker(Graph(most_work), AMENDMENTS)
+    graph, zero, (goal, table) = walker.graph, np.int32(0), _without_table(goal)
     like = inputs, goal, Order.of(range(0)), shared.one_lane(program), zero
-    fixed = memory.load_shared(graph, "fixed", like[:2])
-    order = memory.load_shared(graph, "order", like[2])
+    fixed = memory.load_shared(walker, "fixed", like[:2])
+    order = memory.load_shared(walker, "order", like[2])
     first, offered, drain, segments, _ = (array.item() for array in order)
-    arrays, layout = jax.tree.flatten(memory.load_own(graph, "lanes", like[3]))
-    memory.load_own(graph, "segments", zero)
+    arrays, layout = jax.tree.flatten(memory.load_own(walker, "lanes", like[3]))
+    memory.load_own(walker, "segments", zero)
     columns, dtype = shared.fact_layout(inputs)
     tickets, logged, page = graph.buffer("tickets", I32), graph.buffer("logged", I32), graph.buffer("page", dtype)
     log = Ending(graph.buffer("log.number", I64), graph.buffer("log.level", I32), graph.buffer("log.facts", dtype))
@@ -78,30 +90,27 @@ def build_graph(program: TracedProgram, inputs: Inputs, goal: Goal, most_work: i
 
     def file(ended: Value, number: Value, level: Value, facts: Values) -> None:
         start, is_old = level * columns * offered + (number - first).cast(I32), number < first
-        graph.store(ended & ~is_old, [(page, start + column * offered, fact) for column, fact in enumerate(facts)])
+        walker.store(ended & ~is_old, page, start, offered, facts)
         row = graph.ticket(logged, ended & is_old)
-        writes = [(log.facts, row * columns + column, fact) for column, fact in enumerate(facts)]
-        graph.store(ended & is_old, [(log.number, row, number), (log.level_index, row, level), *writes])
+        graph.store(ended & is_old, [(log.number, row, number), (log.level_index, row, level)])
+        walker.store(ended & is_old, log.facts, row * columns, row.like(1), facts)
 
-    def segment(state: list[Value]) -> list[Value]:
-        _, count, *scalars = state
-        lane = jax.tree.unflatten(layout, unflatten(scalars, arrays))
+    def segment(state: Arrays) -> Arrays:
+        count, lane = state[1].item(), jax.tree.unflatten(layout, state[2:])
         ticket = graph.ticket(tickets, ~lane.busy.item())
         arguments = [*fixed, order, lane, array_of(ticket)]
         if rows:
-            start = Walker(graph).call(_row, like[1:], arguments[1:]).item() * table[0].size
-            row = array_of([graph.load(rows, start + place) for place in range(table[0].size)], table[0].shape)
-            arguments[0] = shared.with_row(fixed[0], row)
-        lane, ended, ending = Walker(graph, STEP_RULES).call(partial(_segment, program), like, arguments)
+            start = walker.call(_row, like[1:], arguments[1:]).item() * table[0].size
+            arguments[0] = shared.with_row(fixed[0], walker.load(rows, table[0].shape, start))
+        lane, ended, ending = walker.call(partial(_segment, program, with_loops), like, arguments)
         file(ended.item(), ending.number.item(), ending.level_index.item(), ending.facts)
         has_work = (ticket < offered) | (drain & lane.busy.item())
-        return [has_work & (count + 1 < segments), count + 1, *flatten(jax.tree.leaves(lane))]
+        return [array_of(has_work & (count + 1 < segments)), array_of(count + 1), *jax.tree.leaves(lane)]
 
-    _, count, *scalars = graph.loop(
-        lambda state: state[0], segment, [drain.like(True), offered.like(0), *flatten(arrays)]
-    )
-    memory.store_own(graph, "lanes", jax.tree.unflatten(layout, unflatten(scalars, arrays)))
-    memory.store_own(graph, "segments", array_of(count))
+    start = [array_of(drain.like(True)), array_of(offered.like(0)), *arrays]
+    _, count, *arrays = walker.loop(lambda state: state[0].item(), segment, start)
+    memory.store_own(walker, "lanes", jax.tree.unflatten(layout, arrays))
+    memory.store_own(walker, "segments", count)
     return graph
 
 

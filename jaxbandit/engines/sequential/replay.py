@@ -40,7 +40,7 @@ def replay(
         paused = replace(job, inputs=inputs._replace(max_pulls=np.int32(cap)))
         with own_settings():
             lanes = finish(paused.alone(compiler, device, lanes), waiting)
-            trial = jax.tree.map(lambda array: array[..., 0], lanes.trial)
+            trial = jax.tree.map(lambda array: array[..., 0], lanes.trial._replace(hints=None))
             is_last = trial.status != CENSORED or cap == inputs.max_pulls
             if is_last:
                 with on_host():

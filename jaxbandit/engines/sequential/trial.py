@@ -9,13 +9,15 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit.core.algorithm import Setting
+from jaxbandit.core.hints import Hints
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.question import Question
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.core.rule import Choice, SequentialRule, Test
 from jaxbandit.core.view import View
-from jaxbandit.custom.user_code import definition_place
+from jaxbandit.custom.user_code import definition_place, is_users
 from jaxbandit.engines.sequential.pulling import Arms, only
+from jaxbandit.engines.sequential.rounds import Rounds, safe_rounds
 from jaxbandit.engines.sequential.tilt import Proposal, Tilt
 from jaxbandit.errors import InputError
 from jaxbandit.randomness import counters, keys
@@ -92,6 +94,7 @@ class Trial(NamedTuple):
     tilt: Tilt | None
     seen: Seen | None = None
     drawn_means: Any = None
+    hints: Hints | None = None
 
     def true_means(self, inputs: Inputs) -> Array:
         return inputs.means if self.drawn_means is None else self.drawn_means
@@ -115,6 +118,8 @@ class Program:
     """For users' code, of which a repr says too little: see `Experiment.mark`."""
     setting: Setting | None = None
     """What users' code is told before it is traced. It may keep that, so each setting has a trace of its own."""
+    takes_shortcuts: bool = False
+    """Whether its trials carry `Hints`. They are the same trials."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Program) and self._name() == other._name()
@@ -138,11 +143,21 @@ class Program:
             trial = trial._replace(seen=Seen(trial.counts, sums, summaries, arms % inputs.feedback_every == 0))
         view = self._view(inputs, key, limit, trial)
         rule_state, stopping_state = _stored((self.rule.init(view), self.rule.init_stopping(view)))
-        return trial._replace(answer=view.answer, rule_state=rule_state, stopping_state=stopping_state)
+        trial = trial._replace(answer=view.answer, rule_state=rule_state, stopping_state=stopping_state)
+        if not self.takes_shortcuts or trial.seen is not None:
+            return trial
+        # A NaN from a user's model or question must be seen at once, whichever piece it is in.
+        has_witness = not any(is_users(type(part)) for part in (inputs.model, inputs.question, view.family))
+        hints = Hints.first(_means(inputs, trial.counts, sums), (view.top or 0) > 1, has_witness)
+        # Each step works the answer out anew.
+        return trial._replace(hints=hints, answer=jnp.zeros_like(view.answer))
 
     def decide(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial) -> tuple[Test, Choice, Any]:
         """The test, the choice and the stopping rule's next state."""
-        view, level = self._view(inputs, key, limit, trial), limit.level.astype(jnp.float32)
+        return self._decided(self._view(inputs, key, limit, trial), limit, trial)
+
+    def _decided(self, view: View, limit: Limit, trial: Trial) -> tuple[Test, Choice, Any]:
+        level = limit.level.astype(jnp.float32)
         returned = self.rule.step(_restored(trial.rule_state), view, level)
         if not (isinstance(returned, tuple) and [*map(type, returned)] == [Test, Choice]):
             demand = "return (Test, Choice), and give its choice as Choice(state, arm)"
@@ -156,7 +171,30 @@ class Program:
         A trial that ends changes only its status and its last test. So further steps do no harm, and under a higher
         limit or cap it goes on exactly as if it had had that one from the start.
         """
-        test, choice, stopping_state = self.decide(inputs, key, limit, trial)
+        view = self._view(inputs, key, limit, trial)
+        stepped = self._single_step(inputs, key, limit, trial, view)
+        if trial.hints is None or trial.tilt is not None:
+            return stepped
+        if not (cannot_stop := self.rule.round_robin_test(view, limit.level.astype(jnp.float32))):
+            return stepped
+        hints, arms, room = trial.hints, len(inputs.means), limit.cap(inputs) - trial.pulls
+
+        def in_rounds() -> Trial:
+            start = Rounds(trial.sums, trial.counts[0], jnp.bool(True))
+            made = safe_rounds(_arms(inputs, key, None, trial.drawn_means), cannot_stop, start, room)
+            counts, pulls = jnp.full_like(trial.counts, made.count), made.count * arms
+            following = hints._replace(
+                means=_means(inputs, counts, made.sums),
+                runner_up=jnp.float64(jnp.inf),
+                rounds_stopped_at=jnp.where(pulls == trial.pulls, pulls, 0),
+            )
+            return trial._replace(counts=counts, sums=made.sums, pulls=pulls, status=jnp.int32(RUNNING), hints=following)
+
+        is_due = (trial.counts[0] == trial.counts[-1]) & (trial.pulls != hints.rounds_stopped_at)
+        return lax.cond(is_due, in_rounds, lambda: stepped)
+
+    def _single_step(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial, view: View) -> Trial:
+        test, choice, stopping_state = self._decided(view, limit, trial)
         tilt, arms = trial.tilt, len(inputs.means)
         if trial.seen is not None and limit.budget is None:
             last = Test(jnp.bool(False), test.answer, trial.evidence, trial.threshold)
@@ -176,7 +214,10 @@ class Program:
         status = jnp.where(pulling & jnp.logical_not(draw.arms_exist), BAD_ARM, status)
         status = jnp.where(trial.idle_steps > most_idle_steps(arms), STUCK, status)
         status = jnp.where(test.stop, jnp.where(is_answer, jnp.int32(ANSWERED), BAD_ARM), status)
-        status = jnp.where(jnp.isnan(test.evidence) | jnp.isnan(test.threshold), NOT_A_NUMBER, status)
+        evidence = view.shortcuts.needed(test.evidence, status == RUNNING)
+        if trial.hints is not None:
+            answer = jnp.where(status == RUNNING, trial.answer, answer)
+        status = jnp.where(jnp.isnan(evidence) | jnp.isnan(test.threshold), NOT_A_NUMBER, status)
         running = status == RUNNING
         if tilt is not None:
             running &= ~tilt.waits(trial.pulls)
@@ -196,13 +237,14 @@ class Program:
             idle_steps=jnp.where(pulling, 0, trial.idle_steps + running),
             status=status,
             answer=answer,
-            evidence=jnp.asarray(test.evidence, jnp.float64),
+            evidence=jnp.asarray(evidence, jnp.float64),
             threshold=jnp.asarray(test.threshold, jnp.float64),
             rule_state=_updated(running, choice.state, trial.rule_state),
             stopping_state=_updated(pulling, stopping_state, trial.stopping_state),
             tilt=tilt,
             seen=seen,
             drawn_means=trial.drawn_means,
+            hints=view.shortcuts.after_pulls(pulling & (draw.counts > 0), _means(inputs, counts, sums)),
         )
 
     def judge(self, inputs: Inputs, trial: Trial) -> Array:
@@ -216,12 +258,12 @@ class Program:
         return jnp.where(jnp.isfinite(jnp.sum(trial.sums)), status, NOT_A_NUMBER)
 
     def _name(self) -> Hashable:
-        return (self.mark, repr(self.setting)) if self.mark else repr(self.rule)
+        return (self.mark, repr(self.setting)) if self.mark else repr(self.rule), self.takes_shortcuts
 
     def _view(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial) -> View:
         seen, units = trial.seen or trial, inputs.rewards.units
         totals = seen.sums if units == 1 else seen.sums / units, seen.summaries
-        means = seen.sums / (seen.counts if units == 1 else seen.counts * units)
+        means = _means(inputs, seen.counts, seen.sums) if trial.hints is None else trial.hints.means
         if trial.seen is not None:
             # The rule knows its own pulls. Those that it has not seen stand at the averages of those that it has.
             totals = jax.tree.map(lambda total: (total.T * (trial.counts / seen.counts)).T, totals)
@@ -237,7 +279,13 @@ class Program:
             feedback_every=inputs.feedback_every,
             stopping_state=_restored(trial.stopping_state),
             units=units,
+            hints=trial.hints,
         )
+
+
+def _means(inputs: Inputs, counts: Array, sums: Array) -> Array:
+    units = inputs.rewards.units
+    return sums / (counts if units == 1 else counts * units)
 
 
 def _one_boolean(question: Question, method: str, *arguments: Array) -> Array:
