@@ -50,10 +50,14 @@ class LilUcb(HoeffdingRule):
         y = delta / (2 + math.sqrt(4 + (5 if setting.epsilon else 4) * delta))
         return math.log(_UNION) - 2 * math.log(y)
 
-    def step(self, state: tuple[()], view: View, level: Array) -> tuple[Test, Choice]:
+    def init(self, view: View) -> Array:
+        """Each arm's iterated logarithm, which changes only when that arm is pulled."""
+        return self._iterated_log(view.counts)
+
+    def step(self, state: Array, view: View, level: Array) -> tuple[Test, Choice]:
         grid, boost = (0.0, 0.5) if self.heuristic else (_GRID, 1.0)
         counts = view.counts.astype(jnp.float32)
-        log_odds = level + jnp.log(jnp.log((1 + grid) * counts))
+        log_odds = level + state
 
         def radii(extra: float) -> Array:
             finite = (1 + math.sqrt(grid)) * radius(view, (1 + grid) * (log_odds + extra), counts)
@@ -67,7 +71,12 @@ class LilUcb(HoeffdingRule):
             joint = radii(0 if self.heuristic else math.log(view.arms))
             highest = jnp.max(jnp.where(view.mask(answer), -jnp.inf, view.shortfalls + joint))
             stop |= (view.shortfalls - joint)[answer] + view.slack > highest
-        return Test(stop, answer, most, needed), Choice(state, view.argmax(view.shortfalls + (1 + boost) * radii(0)))
+        arm = view.argmax(view.shortfalls + (1 + boost) * radii(0))
+        state = jnp.where(view.mask(arm), self._iterated_log(view.counts[arm] + 1), state)
+        return Test(stop, answer, most, needed), Choice(state, arm)
+
+    def _iterated_log(self, counts: Array) -> Array:
+        return jnp.log(jnp.log((1 if self.heuristic else 1 + _GRID) * counts.astype(jnp.float32)))
 
 
 def proved_dominance(level: Array) -> Array:

@@ -1,12 +1,13 @@
 """The round that both racing rules share."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.core.rule import Choice, Test
+from jaxbandit.core.rule import Choice, Ruling, Standings, Test
 from jaxbandit.core.view import View
 from jaxbandit.stopping.threshold_rule import ThresholdRule
 
@@ -40,3 +41,17 @@ class Racing(ThresholdRule):
             runner_up = jnp.max(jnp.where(rivals, view.means, worst))
             stop |= jnp.greater(*self.compare(view, best, runner_up, count, beta, view.epsilon))
         return Test(stop, answer, evidence, needed), Choice(active, active)
+
+    def race_judge(self, view: View, level: Array) -> Callable[[Standings], Ruling] | None:
+        def judge(standings: Standings) -> Ruling:
+            best, second, worst, count, pulls = standings
+            now = view.later(pulls)
+            beta = self.beta(now, level)
+            evidence, needed = self.compare(now, best, worst, count, beta, None)
+            goes_on = ~jnp.isnan(evidence - needed)
+            if view.epsilon is not None:
+                goes_on &= jnp.less_equal(*self.compare(now, best, second, count, beta, view.epsilon))
+            _, losers_salt = now.fresh_salt(), now.fresh_salt()
+            return Ruling(goes_on, (evidence > needed) & (count > 1), losers_salt, jnp.bool(True))
+
+        return judge if self._has_known_beta(view) else None

@@ -1,4 +1,5 @@
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import jax.numpy as jnp
@@ -6,8 +7,9 @@ from jax import Array
 
 from jaxbandit.baselines.hoeffding import HoeffdingRule, radius
 from jaxbandit.core.algorithm import Setting
-from jaxbandit.core.rule import Choice, Test
+from jaxbandit.core.rule import Choice, Ruling, Standings, Test
 from jaxbandit.core.view import View
+from jaxbandit.custom.provenance import is_stock
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,7 @@ class SuccessiveElimination(HoeffdingRule):
         return jnp.ones(view.arms, bool)
 
     def step(self, state: Array, view: View, level: Array) -> tuple[Test, Choice]:
-        rounds = jnp.max(view.counts).astype(jnp.float32)
-        needed = 2 * radius(view, 2 * (level + 2 * jnp.log(rounds)), rounds)
+        needed = _needed_gap(view, level, jnp.max(view.counts))
         means = jnp.where(state, view.means, -jnp.inf)
         gaps = (jnp.max(means) - means).astype(jnp.float32)
         answer = view.random_arm(gaps == 0)
@@ -37,3 +38,18 @@ class SuccessiveElimination(HoeffdingRule):
         lead = jnp.min(jnp.where(view.mask(answer), jnp.inf, gaps)) + view.slack
         active = gaps < needed
         return Test(lead >= needed, answer, lead, needed), Choice(active, active)
+
+    def race_judge(self, view: View, level: Array) -> Callable[[Standings], Ruling] | None:
+        def judge(standings: Standings) -> Ruling:
+            needed = _needed_gap(view, level, standings.count)
+            lead = (standings.best - standings.second).astype(jnp.float32) + view.slack
+            drops = (standings.best - standings.worst).astype(jnp.float32) >= needed
+            # All that trail by so much leave before the next round, so their order is of no account.
+            return Ruling(lead < needed, drops, jnp.uint32(0), ~drops)
+
+        return judge if is_stock(self, view.family) else None
+
+
+def _needed_gap(view: View, level: Array, count: Array) -> Array:
+    rounds = count.astype(jnp.float32)
+    return 2 * radius(view, 2 * (level + 2 * jnp.log(rounds)), rounds)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit.core.pieces import Costs, Rows
-from jaxbandit.randomness.ties import priorities
+from jaxbandit.randomness.ties import best_lot, owner_of
 
 Bonus = Callable[[Array], Array]
 """From the float32 count of a piece's challenger to what is added to its cost. It must not be negative."""
@@ -42,14 +42,14 @@ def cheapest(parts: Sequence[Rows], counts: Array, bonus: Bonus | None, salt: Ar
         costs, start = rows.costs(row), first + row * rows.length
         scores = scores_of(costs, counts, bonus)
         least = jnp.min(scores)
-        lucks = jnp.where(scores == least, priorities(start + jnp.arange(rows.length, dtype=jnp.int32), salt), -1)
-        place = jnp.argmax(lucks).astype(jnp.int32)
-        found = Cheapest(start + place, least, *(jnp.int32(arm) for arm in costs.pair(place)))
-        wins = jnp.isnan(least) | (least < best.score) | ((least == best.score) & (lucks[place] > best_luck))
-        best, best_luck = jax.tree.map(partial(jnp.where, wins), (found, lucks[place]), (best, best_luck))
+        luck = best_lot(start + jnp.arange(rows.length, dtype=jnp.int32), scores == least, salt)
+        piece = owner_of(luck, salt).astype(jnp.int32)
+        found = Cheapest(piece, least, *(jnp.int32(arm) for arm in costs.pair(piece - start)))
+        wins = jnp.isnan(least) | (least < best.score) | ((least == best.score) & (luck >= best_luck))
+        best, best_luck = jax.tree.map(partial(jnp.where, wins), (found, luck), (best, best_luck))
         return best, best_luck, bounds.at[row].set(jnp.inf)
 
-    best, luck = Cheapest(jnp.int32(0), jnp.float32(jnp.inf), jnp.int32(0), jnp.int32(0)), jnp.int32(-1)
+    best, luck = Cheapest(jnp.int32(0), jnp.float32(jnp.inf), jnp.int32(0), jnp.int32(0)), jnp.uint32(0)
     for first, rows in _numbered(parts):
         bounds = rows.bounds
         if bonus and rows.challengers is not None:

@@ -45,6 +45,29 @@ class Test(NamedTuple):
     threshold: Array
 
 
+class Standings(NamedTuple):
+    """Of the arms that are still in a race: the highest mean, the next and the lowest, and each arm's pulls."""
+
+    best: Array
+    second: Array
+    worst: Array
+    count: Array
+    pulls: Array
+    """Of all the arms."""
+
+
+class Ruling(NamedTuple):
+    """What a race's `step` would do at some standings."""
+
+    goes_on: Array
+    """If it is false, the rest is not read, and `step` is asked."""
+    drops_worst: Array
+    salt: Array
+    """Breaks a tie for the last place."""
+    pulls: Array
+    """Whether a round comes next, and not another ruling."""
+
+
 @dataclass(frozen=True)
 class SequentialRule(Algorithm):
     default_max_pulls: ClassVar[int] = 10_000_000
@@ -86,6 +109,13 @@ class SequentialRule(Algorithm):
 
         That is given the most that the leader's mean can be, the least that its best rival's can be, and the most
         pulls that either has. It must be right from this view on. The engine then draws whole rounds at once.
+        """
+        return None
+
+    def race_judge(self, view: View, level: Array) -> Callable[[Standings], Ruling] | None:
+        """For a rule whose state is the mask of the arms that it pulls, its `step` in terms of the standings alone.
+
+        The engine then runs many rounds at once, on those arms only.
         """
         return None
 

@@ -8,12 +8,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandit.randomness.ties import priorities, random_arm
+from jaxbandit.randomness.ties import random_among, random_arm
 
 MOST_SHARED = 4
 # Rounding and the solvers' tolerances are not monotone, so a bound is lowered by this share of itself.
 _MARGIN = 2e-5
-_FIRST_WIDTH, _NARROWEST, _WIDEST = 0.01, 1e-12, 1e12
+_FIRST_WIDTH, _NARROWEST, _WIDEST = 1e-3, 1e-20, 1e20
+_MOST_ATTEMPTS = 7
+_WIDER, _CLOSER = 1.5, 0.9
 
 
 class Lowest(NamedTuple):
@@ -29,8 +31,12 @@ class Search(NamedTuple):
     counts: Array
     leader: Array
     shared: Sequence[Array]
-    floors: Sequence[Array]
     salt: Array
+
+    @property
+    def padded(self) -> Array:
+        """The shared numbers as float64 [MOST_SHARED]."""
+        return jnp.stack([jnp.float64(each) for each in [*self.shared, *[0] * MOST_SHARED][:MOST_SHARED]])
 
     def scores(self, shared: Sequence[Array]) -> Array:
         is_leader = jnp.arange(len(self.means), dtype=jnp.int32) == self.leader
@@ -53,7 +59,7 @@ def reads_only_arguments(search: Search, fixed: object) -> bool:
     return is_closed and traced.out_avals[0].shape == () and 0 < len(search.shared) <= MOST_SHARED
 
 
-def usual_length(arms: int) -> int:
+def _usual_length(arms: int) -> int:
     """A longer list takes longer to read, and a shorter one must be drawn up more often."""
     return max(10, round(math.sqrt(arms)))
 
@@ -67,6 +73,8 @@ class Shortlist(NamedTuple):
     is_listed: Array
     leader: Array
     floors: Array
+    drifts: Array
+    """How far under the shared numbers the floors were put."""
     bar: Array
     width: Array
     """How far above the lowest score the next list is to reach."""
@@ -79,6 +87,7 @@ class Shortlist(NamedTuple):
             is_listed=jnp.zeros(arms, bool),
             leader=jnp.int32(-1),
             floors=jnp.zeros(MOST_SHARED, jnp.float64),
+            drifts=jnp.zeros(MOST_SHARED, jnp.float64),
             bar=jnp.float64(-jnp.inf),
             width=jnp.float64(_FIRST_WIDTH),
         )
@@ -90,9 +99,8 @@ class Shortlist(NamedTuple):
 
     def lowest(self, search: Search, when: Array) -> tuple[Lowest, Self]:
         """What a look at every arm would find, and the list for the next search."""
-        shared = jnp.stack([jnp.float64(each) for each in search.shared])
         is_same_leader = search.leader == self.leader
-        holds = when & is_same_leader & jnp.all(shared >= self.floors[: len(shared)]) & (self.bar > -jnp.inf)
+        holds = when & is_same_leader & jnp.all(search.padded >= self.floors) & (self.bar > -jnp.inf)
         found = self._lowest_listed(search)
         is_missed = when & ~jnp.where(holds, found.score < self.bar, False)
 
@@ -110,28 +118,65 @@ class Shortlist(NamedTuple):
         means, counts = (each.at[self.arms].get(mode="clip", wrap_negative_indices=False) for each in search[1:3])
         scores = jnp.where(is_used, search.score(means, counts, *search.shared), jnp.inf)
         least = jnp.min(scores)
-        luck = jnp.where(is_used & (scores == least), priorities(self.arms, search.salt), jnp.iinfo(jnp.int32).min)
-        return Lowest(self.arms[jnp.argmax(luck)], least)
+        return Lowest(random_among(self.arms, is_used & (scores == least), search.salt), least)
 
     def _drawn_up(self, search: Search, scores: Array, least: Array) -> Self:
-        bounds = search.scores(search.floors)
-        bounds *= jnp.where(bounds > 0, 1 - _MARGIN, 1 + _MARGIN).astype(bounds.dtype)
-        cut = least + self.width.astype(least.dtype)
-        is_listed = lax.optimization_barrier((bounds <= cut) & (bounds < jnp.inf))
-        # A score that is under its own bound falls as a shared number rises, and then no list can be trusted.
-        bar = jnp.where(jnp.all(bounds <= scores), jnp.min(jnp.where(bounds <= cut, jnp.inf, bounds)), -jnp.inf)
-        near = jnp.sum((scores > least) & (scores <= cut), dtype=jnp.int32)
-        growth = jnp.clip(jnp.sqrt(usual_length(len(scores)) / near.astype(jnp.float64)), 0.5, 4)
+        # A floor that ended the last list is put lower, and any other closer, since a low one makes the list long.
+        shortfalls = jnp.where(self.bar > -jnp.inf, self.floors - search.padded, 0)
+        drifts = jnp.where(shortfalls > 0, _WIDER * (self.drifts + shortfalls), _CLOSER * self.drifts)
+        pairs = zip(search.shared, search.padded - drifts, strict=False)
+        floors = [floor.astype(jnp.result_type(shared)) for shared, floor in pairs]
+        bounds = search.scores(floors)
+        bounds -= _MARGIN * jnp.where(bounds < jnp.inf, jnp.abs(bounds), 0)
+        is_sound = _is_sound(bounds, scores)
+        bounds = lax.optimization_barrier(bounds)
+        width, guess = _width(bounds, least, self.width)
+        is_listed = bounds <= least + width.astype(least.dtype)
+        bar = jnp.where(is_sound & (least < jnp.inf), jnp.min(jnp.where(is_listed, jnp.inf, bounds)), -jnp.inf)
         arms, size = packed(is_listed)
-        floors = jnp.stack([jnp.float64(each) for each in search.floors])
         return self._replace(
             arms=arms,
             size=size,
             is_listed=is_listed,
-            floors=self.floors.at[: len(floors)].set(floors),
+            floors=search._replace(shared=floors).padded,
+            drifts=drifts,
             bar=jnp.float64(bar),
-            width=jnp.clip(self.width * growth, _NARROWEST, _WIDEST),
+            width=guess,
         )
+
+
+def _is_sound(bounds: Array, scores: Array) -> Array:
+    """A score that is under its own bound falls as a shared number rises, and then no list can be trusted."""
+    return jnp.all(bounds <= scores)
+
+
+def _width(bounds: Array, least: Array, guess: Array) -> tuple[Array, Array]:
+    """How far above the least score a list takes in about its usual length of arms, beside those that it must.
+
+    Equal arms tie in crowds, and a crowd that would make the list too long is left out whole. The second result
+    is where the next search is to start.
+    """
+
+    def count(width: Array) -> Array:
+        return jnp.sum(bounds <= least + width.astype(least.dtype), dtype=jnp.int32)
+
+    def is_open(state: tuple[Array, ...]) -> Array:
+        return state[0] < _MOST_ATTEMPTS
+
+    def attempt(state: tuple[Array, ...]) -> tuple[Array, ...]:
+        attempts, width, fitting, too_wide = state
+        more = count(width) - needed
+        fitting = jnp.where(more <= wanted, width, fitting)
+        too_wide = jnp.where(more <= wanted, too_wide, width)
+        narrower = jnp.where(fitting > 0, jnp.sqrt(fitting * too_wide), width / 4)
+        is_right = (more <= wanted) & ((2 * more > wanted) | (needed + more >= len(bounds) - 1))
+        following = jnp.where(too_wide < jnp.inf, narrower, 4 * width)
+        return jnp.where(is_right, _MOST_ATTEMPTS, attempts + 1), following, fitting, too_wide
+
+    wanted, needed = _usual_length(len(bounds)), count(jnp.float64(0))
+    start = jnp.int32(0), jnp.clip(guess, _NARROWEST, _WIDEST), jnp.float64(0), jnp.float64(jnp.inf)
+    _, last, fitting, _ = lax.while_loop(is_open, attempt, start)
+    return fitting, jnp.where(fitting > 0, fitting, last)
 
 
 def packed(mask: Array) -> tuple[Array, Array]:

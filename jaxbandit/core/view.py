@@ -1,6 +1,7 @@
 """What a rule sees of its trial."""
 
-from collections.abc import Callable, Hashable, Sequence
+import copy
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from jaxbandit.core.hints import Hints, Lead, Shortcuts
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.others import Others
 from jaxbandit.core.pieces import Pieces, Rows
-from jaxbandit.core.shortlist import Lowest, Search, reads_only_arguments, usual_length
+from jaxbandit.core.shortlist import Lowest, Search, reads_only_arguments
 from jaxbandit.randomness import counters, keys
 from jaxbandit.randomness.ties import highest, random_arm, scramble
 
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 # Each idle step has a range of the rule's counters.
 _DRAWS_PER_STEP = 1 << 16
-_PULLS_FOR_EACH_LISTED = 6
 
 
 class View:
@@ -69,6 +69,7 @@ class View:
         self._lead = self.shortcuts.lead(self.means, self._next_salt(), is_tracked=statistics is seen)
         self._answer = question.answer_in(self)
         self._answer_reads_lead = self.shortcuts.forget_reading()
+        self._first_ties = self._ties
 
     @property
     def answer(self) -> Array:
@@ -142,13 +143,14 @@ class View:
         """The same for an ascent in the weights: see `Pieces.smooth_costs`."""
         return self.pieces.smooth_costs(self.model, self.statistics, weights.astype(jnp.float32))
 
-    def cheapest(self, bonus: Bonus | None = None, needs_challenger: Array | bool = True) -> Cheapest:
-        """The piece with the lowest cost, with ties broken as by `argmin`. On many arms it looks at few of them.
+    def cheapest(self, bonus: Bonus | None = None, needs_challenger: Array | bool = True, salt: Array | None = None) -> Cheapest:
+        """The piece with the lowest cost, with ties broken as by `argmin`, or by `salt`.
 
+        On many arms it looks at few of them.
         `bonus` takes the float32 count of a piece's challenger, and gives a number from 0 up to add to its cost.
         Where `needs_challenger` is false, only the result's `leader` means anything.
         """
-        salt = self._next_salt()
+        salt = self._next_salt() if salt is None else salt
         if self.shortcuts.is_on and (found := self.pieces.cheapest_in(self, bonus, salt, jnp.bool(needs_challenger))):
             return found
         if rows := self._rows():
@@ -171,24 +173,19 @@ class View:
         every = self.costs().total if scores is None else jnp.ravel(scores)
         return self.shortcuts.all_above(bar, least, every.__getitem__, lambda: (jnp.argmin(every), jnp.min(every)))
 
-    def lowest(self, score: Callable[..., Array], shared: Sequence[Array], floors: Sequence[Array]) -> Lowest:
+    def lowest(self, score: Callable[..., Array], *shared: Array) -> Lowest:
         """The arm other than the leader with the lowest score, and that score. Ties are broken as by `random_arm`.
 
         `score(means, counts, *shared)` gives each arm's from its own mean and count, and must not fall as any of the
-        numbers in `shared` rises. On many arms a shortlist is kept, for as long as they stay above their `floors`.
+        numbers in `shared` rises. On many arms only a shortlist is then scored at most steps.
         """
-        search = Search(score, self.means, self.counts, self.leader, shared, floors, self._fresh_salt())
+        search = Search(score, self.means, self.counts, self.leader, shared, self.fresh_salt())
         if self.shortcuts.is_on and reads_only_arguments(search, (self.model, self.question)):
             if found := self.shortlisted(search, jnp.bool(True)):
                 return found
         rivals = Others(self.leader, self.arms)
         scores = score(rivals.of(self.means), rivals.of(self.counts), *shared)
         return search.lowest_of(rivals.including(scores, jnp.inf))
-
-    @property
-    def log_pulls_ahead(self) -> Array:
-        """How far log t rises while a shortlist of `lowest` usually lasts: float32."""
-        return _PULLS_FOR_EACH_LISTED * usual_length(self.arms) / self.pulls.astype(jnp.float32)
 
     def shortlisted(self, search: Search, when: Array) -> Lowest | None:
         """A step has one shortlist, so all later searches get None."""
@@ -224,7 +221,18 @@ class View:
 
     def random_arm(self, candidates: Array) -> Array:
         """A uniform choice among the arms where `candidates` is true, fresh at each call and each step."""
-        return random_arm(candidates, self._fresh_salt())
+        return random_arm(candidates, self.fresh_salt())
+
+    def fresh_salt(self) -> Array:
+        """The uint32 with which `random_arm` would break its next tie."""
+        self._ties += 1
+        return scramble(self._salt(self._ties - 1) + 1 + (self._idle_steps << 16))
+
+    def later(self, pulls: Array) -> "View":
+        """For β and the salts at the start of a later step. All else is still this step's."""
+        view = copy.copy(self)
+        view.pulls, view._known, view._ties = pulls, {}, self._first_ties
+        return view
 
     def argmax(self, scores: Array) -> Array:
         """The arm with the highest score. A NaN gives an arm that does not exist.
@@ -253,10 +261,6 @@ class View:
     def _is_outermost(self) -> bool:
         """Whether this is outside every branch and loop of the rule's."""
         return get_opaque_trace_state() == self._trace
-
-    def _fresh_salt(self) -> Array:
-        self._ties += 1
-        return scramble(self._salt(self._ties - 1) + 1 + (self._idle_steps << 16))
 
     def _next_salt(self) -> Array:
         self._ties += 1

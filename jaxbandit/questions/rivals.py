@@ -10,13 +10,9 @@ from jaxbandit.core.cheapest import Bonus, Cheapest
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.others import FEW_ARMS, Others
 from jaxbandit.core.pieces import Beats, Costs, Pieces
-from jaxbandit.core.shortlist import Search, usual_length
+from jaxbandit.core.shortlist import Search
 from jaxbandit.core.view import View
-from jaxbandit.problem.families import Point
 from jaxbandit.problem.transport import likelihood_ratio, transport
-
-# How far the leader's mean may fall before a shortlist is drawn up again, in the spread of as many pulls as it is long.
-_STANDARD_ERRORS = 2.5
 
 
 @dataclass(frozen=True)
@@ -67,10 +63,8 @@ class Rivals(Pieces):
             cost = likelihood_ratio(family, jnp.maximum(best, means), leading, means, counts, self.epsilon)
             return cost if bonus is None else cost + bonus(counts.astype(jnp.float32))
 
-        best, leading = view.best_mean, view.counts[self.leader]
-        spread = jnp.sqrt(family.variance(Point.of(best, jnp.float64)) * usual_length(view.arms))
-        floors = best - _STANDARD_ERRORS * spread / leading, leading
-        found = view.shortlisted(Search(score, view.means, view.counts, self.leader, (best, leading), floors, salt), when)
+        shared = view.best_mean, view.counts[self.leader]
+        found = view.shortlisted(Search(score, view.means, view.counts, self.leader, shared, salt), when)
         return found and Cheapest(found.arm, found.score, self.leader, found.arm)
 
     def as_beats(self, arms: int) -> Beats:

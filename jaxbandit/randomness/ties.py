@@ -18,21 +18,37 @@ def scramble(word: Array) -> Array:
     return word ^ (word >> 16)
 
 
+def _unscrambled(word: Array) -> Array:
+    word = (word ^ (word >> 16)) * jnp.uint32(pow(0xC2B2AE35, -1, 2**32))
+    word = (word ^ (word >> 13) ^ (word >> 26)) * jnp.uint32(pow(0x85EBCA6B, -1, 2**32))
+    return word ^ (word >> 16)
+
+
 def lots(arms: Array, salt: Array) -> Array:
     """A distinct uint32 for each of these arms, from one random uint32, for far less than a draw for each would cost."""
     return scramble(salt ^ scramble(arms.astype(jnp.uint32)))
 
 
-def priorities(arms: Array, salt: Array) -> Array:
-    """The same as int32s from 0 up. Of tied arms, `random_arm` takes the one with the highest."""
-    return (lots(arms, salt) >> 1).astype(jnp.int32)
+def best_lot(arms: Array, candidates: Array, salt: Array) -> Array:
+    """The highest lot among the `candidates` of these arms. It is 0 if there is none."""
+    return jnp.max(jnp.where(candidates, lots(arms, salt), 0))
+
+
+def owner_of(lot: Array, salt: Array) -> Array:
+    """The uint32 arm that has this lot. Undoing the hash takes less than following the arm through a search."""
+    return _unscrambled(_unscrambled(lot) ^ salt)
+
+
+def random_among(arms: Array, candidates: Array, salt: Array) -> Array:
+    """`random_arm` for many arms in any order, given their numbers."""
+    arm = owner_of(best_lot(arms, candidates, salt), salt)
+    return jnp.where(arm < len(arms), arm, 0).astype(jnp.int32)
 
 
 def random_arm(candidates: Array, salt: Array) -> Array:
     """A uniform choice among the true entries of a mask [arms], from one random uint32. Arm 0 if there is none."""
     if len(candidates) > _MOST_COUNTED:
-        priority = priorities(jnp.arange(len(candidates), dtype=jnp.uint32), salt)
-        return lax.argmax(jnp.where(candidates, priority, -1), 0, jnp.int32)
+        return random_among(jnp.arange(len(candidates), dtype=jnp.uint32), candidates, salt)
     so_far = jnp.cumsum(candidates, dtype=jnp.int32)
     # Uniform on 0 to the number of candidates less 1, to within 2⁻²⁷ each. With none it is −1.
     skipped = (((salt >> 5).astype(jnp.int32) + 1) * so_far[-1] - 1) >> 27
@@ -47,12 +63,11 @@ def highest(scores: Array, count: Array | int, salt: Array) -> Array:
         ahead = (scores[:, None] > scores) | ((scores[:, None] == scores) & (luck[:, None] > luck))
         return jnp.sum(ahead, axis=0, dtype=jnp.int32) < count
     luck = luck if len(scores) <= _MOST_WITH_HIGH_LOTS_FIRST else ~luck
-    pivot_order = priorities(arms, ~salt)
 
     def narrow(state: tuple[Array, Array]) -> tuple[Array, Array]:
         """Hoare's selection: an undecided arm's rank decides all those on one side of it."""
         chosen, undecided = state
-        pivot = jnp.argmax(jnp.where(undecided, pivot_order, -1))
+        pivot = random_among(arms, undecided, ~salt)
         not_behind = (scores > scores[pivot]) | ((scores == scores[pivot]) & (luck >= luck[pivot]))
         is_in = jnp.sum(not_behind, dtype=jnp.int32) <= count
         undecided &= (not_behind != is_in) & (jnp.arange(len(scores)) != pivot)

@@ -22,7 +22,7 @@ class BestChallenger(SamplingRule):
     def select(self, state: tuple[()], view: View) -> Choice:
         costs = view.costs()
         if view.scope is Scope.BEST_ARM:
-            arm, starved = challenger_or_starved(view, costs.total)
+            arm, starved = challenger_or_starved(view)
             return Choice(state, jnp.where((costs.leader > costs.rival)[arm] & ~starved, view.leader, arm))
         slopes = costs.slopes(jnp.arange(len(costs.total), dtype=jnp.int32) == (piece := view.argmin(costs.total)))
         arm = jnp.where(costs.least > 0, view.argmax(slopes), less_pulled(view, *costs.pair(piece)))

@@ -7,7 +7,7 @@ from jaxbandit.core.rule import Choice
 from jaxbandit.core.view import View
 from jaxbandit.problem.families import Family, Point
 from jaxbandit.problem.transport import likelihood_ratio
-from jaxbandit.sampling.base import SamplingRule, evidence_against
+from jaxbandit.sampling.base import SamplingRule
 from jaxbandit.sampling.tracking import challenger_or_starved
 
 
@@ -23,7 +23,7 @@ class GreedyGlr(SamplingRule):
     takes_any_question = False
 
     def select(self, state: tuple[()], view: View) -> Choice:
-        rival, starved = challenger_or_starved(view, evidence_against(view))
+        rival, starved = challenger_or_starved(view)
         # The four futures: the leader or the rival is pulled, and its reward is high or low.
         future = jnp.arange(4, dtype=jnp.int32)
         leader_pulled, high = future < 2, (future & 1) == 0

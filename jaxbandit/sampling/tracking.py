@@ -3,7 +3,9 @@
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit.core.others import FEW_ARMS
 from jaxbandit.core.view import View
+from jaxbandit.randomness.ties import random_arm
 
 
 def first_targets(view: View) -> Array:
@@ -22,10 +24,18 @@ def less_pulled(view: View, first: Array, second: Array) -> Array:
 
 def is_any_starved(view: View) -> Array:
     """D-tracking's forced exploration: whether an arm has had at most √t − K/2 pulls."""
-    return jnp.min(view.counts).astype(jnp.float32) <= jnp.sqrt(view.pulls.astype(jnp.float32)) - view.arms / 2
+    bar = jnp.sqrt(view.pulls.astype(jnp.float32)) - view.arms / 2
+    is_starved = jnp.min(view.counts).astype(jnp.float32) <= bar
+    # On many arms the bar stays under 1 for a long time, and this spares a look at them.
+    return jnp.where(bar >= 1, is_starved, False) if view.arms > FEW_ARMS else is_starved
 
 
-def challenger_or_starved(view: View, evidence: Array) -> tuple[Array, Array]:
+def challenger_or_starved(view: View) -> tuple[Array, Array]:
     """The arm with the smallest Z, or the least pulled if it is starved; and whether it is that."""
     starved, fewest = is_any_starved(view), view.counts == jnp.min(view.counts)
-    return view.random_arm(jnp.where(starved, fewest, evidence == jnp.min(evidence))), starved
+    if view.arms <= FEW_ARMS:
+        evidence = view.costs().total
+        return view.random_arm(jnp.where(starved, fewest, evidence == jnp.min(evidence))), starved
+    salt = view.fresh_salt()
+    closest = view.cheapest(needs_challenger=~starved, salt=salt).challenger
+    return jnp.where(starved, random_arm(fewest, salt), closest), starved

@@ -6,9 +6,7 @@ from jax import Array, lax
 
 from jaxbandit.core.algorithm import Scope
 from jaxbandit.core.rule import Choice
-from jaxbandit.core.stopping import Threshold
 from jaxbandit.core.view import View
-from jaxbandit.custom.provenance import is_stock
 from jaxbandit.problem.transport import likelihood_ratio
 from jaxbandit.sampling.base import SamplingRule
 from jaxbandit.stopping.glr import Glr
@@ -36,8 +34,7 @@ class Uniform(SamplingRule):
     def round_robin_test(self, view: View, level: Array) -> Callable[[Array, Array, Array], Array] | None:
         if view.scope is not Scope.BEST_ARM or view.budget is not None or self.stopping != Glr.name:
             return None
-        # A built-in β never falls as the pulls go on, unless it reads the counts.
-        if not is_stock(self, view.family) or type(self._threshold_in(view)).beta is not Threshold.beta:
+        if not self._has_known_beta(view):
             return None
         bar = _SURELY_UNDER * view.beta(level)
         return lambda best, other, count: likelihood_ratio(view.family, best, count, other, count, view.epsilon) < bar

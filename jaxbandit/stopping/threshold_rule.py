@@ -9,6 +9,7 @@ from jaxbandit.core.rule import SequentialRule
 from jaxbandit.core.stopping import Threshold
 from jaxbandit.core.view import View
 from jaxbandit.custom.part import Part, option
+from jaxbandit.custom.provenance import is_stock
 from jaxbandit.errors import unknown_name
 from jaxbandit.stopping.glr import Glr
 from jaxbandit.stopping.thresholds import THRESHOLD_NAMES, find_threshold
@@ -40,6 +41,10 @@ class ThresholdRule(SequentialRule):
 
     def beta(self, view: View, level: Array) -> Array:
         return self._threshold_in(view).beta(view.counts, view.pulls.astype(jnp.float32), level)
+
+    def _has_known_beta(self, view: View) -> bool:
+        """Whether all is built in, with a β that reads only t. No such β falls as t rises."""
+        return is_stock(self, view.family) and type(self._threshold_in(view)).beta is Threshold.beta
 
     def _threshold_in(self, view: View) -> Threshold:
         return find_threshold(self.threshold, view.model.thresholds, union := view.union).over(union)

@@ -37,11 +37,14 @@ class Arms:
 
     def pull_each(self, before: Array | int) -> Any:
         """The totals of one pull of every arm, after `before` earlier ones."""
-        arms = jnp.arange(len(self.means), dtype=jnp.int32)
+        return self.pull_listed(jnp.arange(len(self.means), dtype=jnp.int32), self.means, before)
+
+    def pull_listed(self, arms: Array, means: Array, before: Array | int) -> Any:
+        """The same for these arms, which have these means."""
         bits = keys.bits(self.key, before, arms)
         if self.rewards.law:
-            return self._totals(self.rewards.draw(bits, arms, self.means), jax.vmap(self.model.summarise))
-        return jax.vmap(self._pull)(bits, arms, self.means)
+            return self._totals(self.rewards.draw(bits, arms, means), jax.vmap(self.model.summarise))
+        return jax.vmap(self._pull)(bits, arms, means)
 
     def pull(self, before: Array, choice: Choice, room: Array) -> Draw:
         """The totals of a batch of more than `room` pulls are not worked out."""

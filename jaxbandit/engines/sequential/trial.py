@@ -17,7 +17,8 @@ from jaxbandit.core.rule import Choice, SequentialRule, Test
 from jaxbandit.core.view import View
 from jaxbandit.custom.user_code import definition_place, is_users
 from jaxbandit.engines.sequential.pulling import Arms, only
-from jaxbandit.engines.sequential.rounds import Rounds, safe_rounds
+from jaxbandit.engines.sequential.races import race
+from jaxbandit.engines.sequential.rounds import Rounds, round_robin
 from jaxbandit.engines.sequential.tilt import Proposal, Tilt
 from jaxbandit.errors import InputError
 from jaxbandit.randomness import counters, keys
@@ -175,22 +176,29 @@ class Program:
         stepped = self._single_step(inputs, key, limit, trial, view)
         if trial.hints is None or trial.tilt is not None:
             return stepped
-        if not (cannot_stop := self.rule.round_robin_test(view, limit.level.astype(jnp.float32))):
+        level = limit.level.astype(jnp.float32)
+        cannot_stop, judge = self.rule.round_robin_test(view, level), self.rule.race_judge(view, level)
+        if not (cannot_stop or judge):
             return stepped
-        hints, arms, room = trial.hints, len(inputs.means), limit.cap(inputs) - trial.pulls
+        hints, arms = trial.hints, _arms(inputs, key, None, trial.drawn_means)
+        start, room = Rounds(trial.counts, trial.sums, trial.pulls, jnp.bool(False)), limit.cap(inputs) - trial.pulls
 
         def in_rounds() -> Trial:
-            start = Rounds(trial.sums, trial.counts[0], jnp.bool(True))
-            made = safe_rounds(_arms(inputs, key, None, trial.drawn_means), cannot_stop, start, room)
-            counts, pulls = jnp.full_like(trial.counts, made.count), made.count * arms
+            if judge:
+                made, state = race(arms, judge, start, trial.rule_state, room)
+            elif cannot_stop:
+                made, state = round_robin(arms, cannot_stop, start, room), trial.rule_state
             following = hints._replace(
-                means=_means(inputs, counts, made.sums),
+                means=_means(inputs, made.counts, made.sums),
                 runner_up=jnp.float64(jnp.inf),
-                rounds_stopped_at=jnp.where(pulls == trial.pulls, pulls, 0),
+                rounds_stopped_at=jnp.where(made.is_stuck, made.pulls, 0),
             )
-            return trial._replace(counts=counts, sums=made.sums, pulls=pulls, status=jnp.int32(RUNNING), hints=following)
+            totals = {"counts": made.counts, "sums": made.sums, "pulls": made.pulls}
+            return trial._replace(**totals, status=jnp.int32(RUNNING), rule_state=state, hints=following)
 
-        is_due = (trial.counts[0] == trial.counts[-1]) & (trial.pulls != hints.rounds_stopped_at)
+        is_due = trial.pulls != hints.rounds_stopped_at
+        if cannot_stop:
+            is_due &= trial.counts[0] == trial.counts[-1]
         return lax.cond(is_due, in_rounds, lambda: stepped)
 
     def _single_step(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial, view: View) -> Trial:

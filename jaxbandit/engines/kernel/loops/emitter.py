@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxbandit.engines.kernel.emitter import Code, Emitter, in_memory
-from jaxbandit.engines.kernel.graph import ACROSS, BOOL, FIXED, I32, Buffer, Graph, Scope, Value
+from jaxbandit.engines.kernel.graph import ACROSS, BOOL, COMPARISONS, FIXED, I32, Buffer, Graph, Scope, Value
 from jaxbandit.engines.kernel.instructions import THREAD, Register, Style, scalar_type
 from jaxbandit.engines.kernel.loops import targets
 from jaxbandit.engines.kernel.loops.expressions import in_order
@@ -18,6 +18,7 @@ from jaxbandit.engines.kernel.loops.targets import WARP, Totals
 CACHE_LINE = 64
 # Constants up to this size stay in the code. No long array is that short, so they say nothing of its length.
 _LARGEST_IN_CODE = 15
+_MASKS = (*COMPARISONS, "and", "or", "xor", "read_run")
 
 
 def emitter_for(graph: Graph, style: Style) -> Emitter:
@@ -33,6 +34,8 @@ class LoopEmitter(Emitter):
         self._sweep_style = THREAD
         self._survey = Survey(graph, self._facts)
         self._saved: dict[Value, Value] = {}
+        self._masks: dict[Value, str] = {}
+        """Those that can be worked out again, and the block that each was made in."""
         self._first = ""
         """The register with the position of a sweep's first lane."""
         self._numbers = bytearray(8)
@@ -60,6 +63,8 @@ class LoopEmitter(Emitter):
             else:
                 self.code.style = self._style_of(step.data.state[0] if step.op == "loop" else step)
                 self._step(step, active)
+                if step.varies == ACROSS and step.dtype == BOOL and step.op in _MASKS:
+                    self._masks[step] = self._block
                 if step in self._saved:
                     self._save(step)
 
@@ -84,11 +89,20 @@ class LoopEmitter(Emitter):
         if value.op == "constant" and _stays_in_code(value, reader):
             return self.code.constant(value.data, value.dtype)
         if value.op == "constant":
-            return self._number((value, reader), value.data)
+            # Whole numbers are often equal by chance, which must not change the code.
+            return self._number(value if value.is_float else (value, reader), value.data)
         if value.op == "slot":
             return self._number(value, np.int64(self._slot(value)))
+        if value in self._masks and self._masks[value] != self._block and self.code.style.width:
+            return self._again(value)
         register = self._registers[value]
         return register if value.varies == ACROSS else self.code.spread(register.name, register.dtype)
+
+    def _again(self, mask: Value) -> Register:
+        """A mask that crosses from one block to another is packed into bytes, which costs more than comparing again."""
+        if mask.op == "read_run":
+            return self._on_read_run(mask, None)
+        return self.code.operation(mask.op, BOOL, [self._read(arg, mask) for arg in mask.args])
 
     def _scalar(self, value: Value, reader: Value | None = None) -> Register:
         style, self.code.style = self.code.style, THREAD
@@ -203,6 +217,8 @@ class LoopEmitter(Emitter):
 
         found = self._if(code.any(mask), body, ["zeroinitializer"] * len(read), [*map(self._type_of, read)])
         self._registers.update(zip(read, found, strict=True))
+        for value in read:
+            self._masks.pop(value, None)
 
     def _sweep(self, fused: Fused) -> None:
         """One loop, in which the last index runs fastest. Its state is the indices, and the reductions' totals."""
@@ -263,45 +279,51 @@ class LoopEmitter(Emitter):
     ) -> Totals:
         """One vector's work, or one thread's. It gives the new totals."""
         code, across = self.code, indices[-1]
+        self._masks = {}
+        overlaps = bool(code.style.width) and _can_overlap(fused, code.style.width)
+        if overlaps:
+            last = code.add(f"add i32 {length.name}, {-code.style.width}")
+            across = Register(code.call("smin.i32", "i32", f"i32 {across.name}", f"i32 {last}"), I32)
         if self._style.is_warp:
             across = code.operation("add", I32, [across, targets.thread_in_warp(code)])
-        self._first, valid = across.name, None
+        self._first = across.name
         if code.style.width:
             lanes = Register("<" + ", ".join(f"i32 {lane}" for lane in range(code.style.width)) + ">", I32)
             across = code.operation("add", I32, [code.spread(across.name, I32), lanes])
-            valid = code.operation("lt", BOOL, [across, code.spread(length.name, I32)])
         self._registers.update(zip(fused.sweeps[0].data.indices, [*indices[:-1], across], strict=True))
-        if valid:
-            return self._elements(fused, partials, valid)
+        if overlaps:
+            return self._elements(fused, partials, lambda: None)
+        if code.style.width:
+            return self._elements(fused, partials, lambda: code.operation("lt", BOOL, [across, code.spread(length.name, I32)]))
         # A thread past the end does nothing, and passes its totals on as one that had worked would.
         skipped = [total.name for shares in partials for totals in (*shares[1:], shares[0]) for total in totals]
         is_valid = code.operation("lt", BOOL, [across, length]).name
-        return self._if(is_valid, lambda: self._elements(fused, partials, None), skipped, types)
+        return self._if(is_valid, lambda: self._elements(fused, partials, lambda: None), skipped, types)
 
-    def _elements(self, fused: Fused, partials: list[list[Totals]], valid: Register | None) -> Totals:
+    def _elements(self, fused: Fused, partials: list[list[Totals]], in_range: Callable[[], Register | None]) -> Totals:
         code = self.code
         for value, slot in fused.loaded.items():
             loaded = self._loaded(self._run_address(None, slot, None, value.dtype), value.dtype)
             self._registers[value] = loaded
         self._saved = fused.saved
-        self._steps(fused.steps, valid)
+        self._steps(fused.steps, in_range())
         self._saved = {}
         code.style = self._sweep_style
-        totals = []
+        totals, valid = [], in_range()
         for sweep, (oldest, *others) in zip([s for s in fused.sweeps if s.op == "reduce"], partials, strict=True):
             fold = sweep.data.target
             new = self._folded(fold, fold.step, oldest, [self._read(each, sweep) for each in payload(sweep)])
             if valid:
                 new = [code.operation("select", old.dtype, [valid, each, old]) for each, old in zip(new, oldest)]  # noqa: B905
             totals += [total for share in (*others, new) for total in share]
-        for sweep in fused.sweeps:
-            if sweep.op != "reduce":
-                self._write_element(sweep, valid)
+        # All are read before any is written, since a mask may come from the memory that they overwrite.
+        writes = {sweep: self._read(payload(sweep)[-1], sweep) for sweep in fused.sweeps if sweep.op != "reduce"}
+        for sweep, value in writes.items():
+            self._write_element(sweep, value, valid)
         return totals
 
-    def _write_element(self, sweep: Value, valid: Register | None) -> None:
+    def _write_element(self, sweep: Value, value: Register, valid: Register | None) -> None:
         code, (start, position, element) = self.code, payload(sweep)
-        value = self._read(element, sweep)
         if sweep.op == "export":
             place = code.typed(self._read(position, sweep))
             self._write(value, self._element_address(sweep.data.target, start, place, element.dtype))
@@ -347,6 +369,14 @@ def _grouped(registers: Totals, neutral: list[Totals], shares: list[int]) -> lis
     """For each reduction, its partial totals."""
     remaining = iter(registers)
     return [[[next(remaining) for _ in like] for _ in range(count)] for like, count in zip(neutral, shares, strict=True)]
+
+
+def _can_overlap(fused: Fused, width: int) -> bool:
+    """Whether the last vector may end with the array, and so visit some elements twice. It then needs no mask."""
+    length = extents(fused.sweeps[0])[-1]
+    if length.op != "constant" or length.data < width:
+        return False
+    return all(sweep.op == "fill" or (sweep.op == "reduce" and sweep.data.target.ignores_repeats) for sweep in fused.sweeps)
 
 
 def _stays_in_code(constant: Value, reader: Value | None) -> bool:

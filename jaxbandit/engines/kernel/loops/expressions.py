@@ -47,7 +47,7 @@ def is_costly(element: Value) -> bool:
 def assuming(element: Value, facts: Mapping[Value, bool]) -> Value:
     """The expression, simplified for the elements at which some booleans have these values."""
     known = {test: test.like(outcome) for test, outcome in facts.items()}
-    changed: dict[Value, Value] = {}
+    changed = dict(known)
     for term in terms(element):
         new = term
         if term not in known and any(arg in changed for arg in term.args):

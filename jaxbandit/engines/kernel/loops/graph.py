@@ -41,6 +41,7 @@ class Fold(NamedTuple):
     """Joins two partial totals, in either order."""
     is_exact: bool
     """Whether the order of the elements changes no rounding."""
+    ignores_repeats: bool
 
 
 class Sweep(NamedTuple):
@@ -106,9 +107,10 @@ class LoopGraph(Graph):
         sweep = self._sweep("reduce", shape, extent, elements, fold)
         return [self._placed("total", each.dtype, [sweep], place) for place, each in enumerate(elements)]
 
-    def fold(self, neutral: list[Value], step: Combine, merge: Combine, is_exact: bool) -> Fold:
+    def fold(self, neutral: list[Value], step: Combine, merge: Combine, ignores_repeats: bool) -> Fold:
         left, right = ([Value("term", each.dtype, (), None, self.root, ACROSS) for each in neutral] for _ in range(2))
-        return Fold(neutral, left, right, step(left, right), merge(left, right), is_exact)
+        is_exact = ignores_repeats or not neutral[0].is_float
+        return Fold(neutral, left, right, step(left, right), merge(left, right), is_exact, ignores_repeats)
 
     def tabulate(self, shape: Shape, element: Value, is_state: bool = False) -> Value:
         """The place of a new array in scratch memory. The start of a loop's state is made anew each time."""

@@ -39,6 +39,7 @@ Step = Value | Branch | Fused
 
 class _Saved(NamedTuple):
     slot: Value
+    extent: object
     guards: Guards
 
 
@@ -79,7 +80,7 @@ class _Planner:
         """For each value that is still to come, its operands that are too."""
         self._ready: dict[Guards, list[tuple[int, Value]]] = defaultdict(list)
         self._ready_sweeps: dict[Guards, list[Value]] = defaultdict(list)
-        self._saved: dict[tuple[object, Value], _Saved] = {}
+        self._saved: dict[Value, list[_Saved]] = defaultdict(list)
         self._done: list[Value] = []
         for value, guards in self._guards.items():
             needs = [*(each for each, _ in survey.operands(value)), *(guard.condition for guard in guards)]
@@ -151,8 +152,8 @@ class _Planner:
         ready[:] = [sweep for sweep in ready if _kind(sweep) != kind]
         roots = [value for sweep in sweeps for value in payload(sweep)]
         whole = self._survey.elements(roots).members
-        known = {value: saved for value in whole if (saved := self._saved_for(sweeps[0], value))}
-        loaded = {value: saved.slot for value, saved in known.items() if saved.guards <= whole[value] | guards}
+        found = ((value, self._slot_of(value, sweeps[0], needed | guards)) for value, needed in whole.items())
+        loaded = {value: slot for value, slot in found if slot is not None}
         region = self._survey.elements(roots, loaded)
         for sweep in sweeps:
             self._finish(sweep)
@@ -160,8 +161,10 @@ class _Planner:
         steps = plan(self._graph, self._survey, region, in_sweep=True)
         return Fused(sweeps, steps, {value: loaded[value] for value in region.inputs if value in loaded}, saved)
 
-    def _saved_for(self, sweep: Value, value: Value) -> _Saved | None:
-        return next((self._saved[key] for key in ((each, value) for each in _ranges(sweep)) if key in self._saved), None)
+    def _slot_of(self, value: Value, sweep: Value, guards: Guards) -> Value | None:
+        """Where an earlier sweep has surely saved it, for a sweep that needs it under these guards."""
+        saves = self._saved.get(value, ())
+        return next((each.slot for each in saves if each.extent in _ranges(sweep) and each.guards <= guards), None)
 
     def _save(self, sweep: Value, region: Region, guards: Guards) -> dict[Value, Value]:
         """Slots for the costly values that later sweeps would work out again."""
@@ -169,13 +172,13 @@ class _Planner:
 
         def unsaved_operands(later: Value, value: Value) -> list[Value]:
             needed = self._survey.sweep(later).members.get(value)
-            if needed is None or self._saved_for(later, value):
+            if needed is None or self._slot_of(value, later, needed | self._guards[later]) is not None:
                 return []
             if value in region.members and value.op != "loop":
                 known = region.members[value] | guards
                 if known <= needed | self._guards[later] and is_costly(value):
                     slots[value] = self._graph.slot(sweep.data.length, value.dtype)
-                    self._saved[visited, value] = _Saved(slots[value], known)
+                    self._saved[value].append(_Saved(slots[value], visited, known))
                     return []
             return [operand for operand, _ in self._survey.operands(value)]
 

@@ -19,12 +19,11 @@ _IGNORING_REPEATS = ("reduce_max", "reduce_min", "reduce_and", "reduce_or")
 
 
 class _Reduction:
-    """Of one or more arrays of one shape. If it `ignores_repeats`, an element may count any number of times."""
+    """Of one or more arrays of one shape."""
 
-    def __init__(self, fold: Fold, merge: Callable[..., list[Value]], ignores_repeats: bool) -> None:
+    def __init__(self, fold: Fold, merge: Callable[..., list[Value]]) -> None:
         self.fold = fold
         self.merge = merge
-        self.ignores_repeats = ignores_repeats
 
     def over(self, site: Site, arrays: list[Lazy], axes: Sequence[int]) -> Values:
         """The last of the totals."""
@@ -67,7 +66,7 @@ class _Reduction:
         first, neutral = arrays[0], self.fold.neutral[0]
 
         def simplicity(rest: Value) -> Value | None:
-            return rest if rest is neutral or (self.ignores_repeats and rest.varies == FIXED) else None
+            return rest if rest is neutral or (self.fold.ignores_repeats and rest.varies == FIXED) else None
 
         points, head, rest = support(first, simplicity)
         is_simple = simplicity(rest) is not None
@@ -75,7 +74,7 @@ class _Reduction:
             total = [rest]
             for number, point in enumerate(points):
                 term = at_position(first, point)
-                for earlier in [] if self.ignores_repeats else points[:number]:
+                for earlier in [] if self.fold.ignores_repeats else points[:number]:
                     term = where(point.eq(earlier), neutral, term)
                 total = self.merge(total, [term])
             return total[0]
@@ -92,9 +91,8 @@ def _reduce(name: str, site: Site, x: Lazy, axes: Sequence[int] | None = None) -
     def merge(left: list[Value], right: list[Value]) -> list[Value]:
         return [combine(left[0], right[0])]
 
-    ignores_repeats = name in _IGNORING_REPEATS
-    fold = x.graph.fold([site.constant(neutral(site.dtype))], merge, merge, ignores_repeats or site.dtype.kind != "f")
-    return _Reduction(fold, merge, ignores_repeats).over(site, [x], site["axes"] if axes is None else axes)
+    fold = x.graph.fold([site.constant(neutral(site.dtype))], merge, merge, name in _IGNORING_REPEATS)
+    return _Reduction(fold, merge).over(site, [x], site["axes"] if axes is None else axes)
 
 
 def _place_of_extreme(greatest: bool, site: Site, x: Lazy) -> Values:
@@ -115,7 +113,7 @@ def _place_of_extreme(greatest: bool, site: Site, x: Lazy) -> Values:
 
     neutral = [graph.constant((lowest if greatest else highest)(dtype), dtype), graph.constant(0, I32)]
     places = Lazy(graph, x.shape, lambda index: index[axis])
-    found = _Reduction(graph.fold(neutral, step, merge, True), merge, True).over(site, [x, places], [axis])
+    found = _Reduction(graph.fold(neutral, step, merge, True), merge).over(site, [x, places], [axis])
     return each(lambda place: place.cast(site.dtype), found)
 
 

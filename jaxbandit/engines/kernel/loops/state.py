@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from jaxbandit.engines.kernel.arithmetic import maximum
 from jaxbandit.engines.kernel.arrays import Arrays, array_of
 from jaxbandit.engines.kernel.graph import BOOL, FIXED, I32, Value, where
-from jaxbandit.engines.kernel.loops.expressions import in_order
+from jaxbandit.engines.kernel.loops.expressions import assuming, in_order
 from jaxbandit.engines.kernel.loops.graph import LoopGraph
 from jaxbandit.engines.kernel.loops.lazy import Lazy
 from jaxbandit.engines.kernel.loops.support import at_position, is_vector, support
@@ -123,7 +123,11 @@ def _homes(read: Value) -> list[Value]:
 def _written(graph: LoopGraph, change: _Change) -> Value:
     home = change.home
     if change.extent is not None:
-        home = graph.overwrite(home, change.block.shape, change.block.element, change.extent, change.offset)
+        element, extent = change.block.element, change.extent
+        if extent.op == "select" and extent.args[2] is extent.like(0):
+            # The sweep is made only if this is true. The choice is kept for the plan to see, but reads no old element.
+            element = where(extent.args[0], assuming(element, {extent.args[0]: True}), 0)
+        home = graph.overwrite(home, change.block.shape, element, extent, change.offset)
     for position, element in change.pokes:
         home = graph.poke(home, position, element)
     return home

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxbandit.engines.kernel import control, primitives, prng
-from jaxbandit.engines.kernel.arrays import Arrays, Shape, Values, each
+from jaxbandit.engines.kernel.arrays import Arrays, Shape, Values, array_of, each
 from jaxbandit.engines.kernel.graph import I32, Buffer, Value, checked, where
 from jaxbandit.engines.kernel.loops import indexing, reductions, serial, state
 from jaxbandit.engines.kernel.loops.element_loops import element_loops
@@ -104,5 +104,9 @@ def _cond(site: Site, selector: Values, *operands: Values) -> Any:
     """A choice among the results of all branches, of which the plan works out only the chosen."""
     if selector.item().op == "constant":
         return control.RULES["cond"](site, selector, *operands)
+    index = selector.item()
+    # JAX has made a number of the boolean, and the plan must see that it is the one that other choices read.
+    if index.op == "select" and index.args[1:] == (index.like(1), index.like(0)) and len(site["branches"]) == 2:
+        selector = array_of(index.args[0])
     outcomes = [site.walker.run(branch, operands) for branch in site["branches"]]
     return [each(primitives.choose, selector, *choices) for choices in zip(*outcomes, strict=True)]
