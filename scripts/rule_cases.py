@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 import jaxbandit as jb
 from jaxbandit.core.algorithm import Criterion
 from jaxbandit.studies.catalogue import ALGORITHMS, make_algorithm, make_experiment
@@ -48,6 +50,38 @@ class Case:
 
     def criteria(self, experiment: Experiment) -> list[Criterion]:
         return experiment.criteria(self.delta, self.options.get("budget"))
+
+
+def many_arm_cases(arms: int) -> Iterator[Case]:
+    """Every rule, question and model on so many arms, in no order, with the best at 0.9 and the next at 0.75."""
+    random = np.random.default_rng(arms)
+    rising = np.array([*np.linspace(0.1, 0.4, arms - 2), 0.75, 0.9])
+    means, heuristic = random.permutation(rising), {"threshold": "heuristic"}
+    for rule in (kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule) and not kind.made_for):
+        settings = heuristic if hasattr(rule, "threshold") else {}
+        yield Case(rule.name, "bernoulli", means, settings, {} if rule.takes_delta else {"budget": 12 * arms})
+    even, features = {"sigma": 0.3}, random.standard_normal((arms, 5))
+    for name, family, settings, options, more in (
+        ("uniform", "gaussian", {}, {"epsilon": 0.1}, even),
+        ("uniform", "bernoulli", {}, {"budget": 5 * arms}, {}),
+        ("chernoff-racing", "poisson", {}, {"epsilon": 0.3}, {}),
+        ("kl-lucb", "exponential", {}, {"epsilon": 0.1}, {}),
+        ("track-and-stop", "bernoulli", {"tracking": "cumulative"}, {"epsilon": 0.1}, {}),
+        ("eb-tci", "bernoulli", {"stopping": "elimination"}, {}, {}),
+        ("eb-tci", "beta", {}, {"feedback_every": 10}, {}),
+        ("eb-tci", "bernoulli", {}, {"top": 2}, {}),
+        ("kl-lucb", "bernoulli", {}, {"top": 2}, {}),
+        ("track-and-stop", "gaussian", {}, {"top": 2}, even),
+        ("track-and-stop", "bernoulli", {}, {"above": 0.6}, {}),
+        ("eb-tci", "gaussian", {}, {"all_good": True, "epsilon": 0.33}, even),
+        ("eb-tci", "gaussian", {}, {}, {"sigma": random.uniform(0.1, 0.4, arms)}),
+        ("eb-tci", "gaussian", {}, {"assume": "unknown-variance"}, even),
+    ):
+        yield Case(name, family, means, heuristic | settings, options, more)
+    yield Case("eb-tci", "gaussian", rising, heuristic, {"structure": "unimodal"}, even)
+    yield Case("eb-tci", "gaussian", rising, heuristic, {"structure": "lipschitz", "slope": arms / 2}, even)
+    for name in ("eb-tci", "lingape"):
+        yield Case(name, "gaussian", None, heuristic, {}, {"features": features, "theta": [1, 0, 0.5, 0, 0]})
 
 
 def cases(every_family: bool) -> Iterator[Case]:

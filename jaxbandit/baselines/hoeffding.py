@@ -18,6 +18,7 @@ class HoeffdingRule(SequentialRule):
     """A rule for any sub-Gaussian rewards. It uses no divergence and no threshold β."""
 
     guarantee_summary = "proved for Gaussian arms and rewards in [0, 1]"
+    most_arms_unrolled = 48
     source: ClassVar[str]
 
     def check(self, setting: Setting) -> None:

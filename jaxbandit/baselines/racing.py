@@ -16,6 +16,8 @@ from jaxbandit.stopping.threshold_rule import ThresholdRule
 class Racing(ThresholdRule):
     """Pull every active arm, then drop the empirical worst if the best has beaten it. The state is the active mask."""
 
+    most_arms_unrolled = 32
+
     @abstractmethod
     def compare(
         self, view: View, best: Array, other: Array, count: Array, beta: Array, epsilon: Array | None

@@ -207,7 +207,8 @@ def linear_costs(cost: Callable[[Array], Array], weights: Array, leader: Array, 
     # JAX would take the last arm for one past it.
     total = jnp.where(jnp.maximum(leader, challenger) < len(weights), cost(weights), jnp.nan)
     total, shape = jnp.where(where, total, jnp.inf).ravel(), total.shape
-    leaders, challengers = (jnp.broadcast_to(arm, shape).ravel() % len(weights) for arm in (leader, challenger))
+    pair = (jnp.where(arm < 0, arm + len(weights), arm) for arm in (leader, challenger))
+    leaders, challengers = (jnp.broadcast_to(arm, shape).ravel() for arm in pair)
     transposed = jax.linear_transpose(cost, weights)
     return Costs(
         total,

@@ -74,6 +74,8 @@ class SequentialRule(Algorithm):
     takes_delta: ClassVar[bool] = True
     takes_budget: ClassVar[bool] = False
     """Whether its own test reads `view.budget`."""
+    most_arms_unrolled: ClassVar[int] = 28
+    """Up to here the kernel runs trials side by side, and past it one at a time. Where that is quicker depends on the rule."""
 
     @property
     def tests_apart(self) -> bool:

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit.core.algorithm import Scope
+from jaxbandit.core.others import FEW_ARMS
 from jaxbandit.core.rule import Choice
 from jaxbandit.core.view import View
 from jaxbandit.problem.transport import likelihood_ratio
@@ -20,6 +21,7 @@ class Uniform(SamplingRule):
     """Round robin from the first arm."""
 
     name = "uniform"
+    most_arms_unrolled = FEW_ARMS
 
     def select(self, state: tuple[()], view: View) -> Choice:
         if view.budget is None and view.feedback_every is None:

@@ -14,7 +14,8 @@ from jaxbandit.engines.kernel.emitter import Code, buffer_parameters
 from jaxbandit.engines.kernel.graph import Graph, Unsupported
 from jaxbandit.engines.kernel.instructions import Style
 from jaxbandit.engines.kernel.liveness import Liveness
-from jaxbandit.engines.kernel.loops.emitter import CACHE_LINE, emitter_for
+from jaxbandit.engines.kernel.loops.data import CACHE_LINE
+from jaxbandit.engines.kernel.loops.emitter import emitter_for
 from jaxbandit.engines.kernel.loops.graph import PADDING, LoopGraph
 from jaxbandit.engines.runtime import cache
 

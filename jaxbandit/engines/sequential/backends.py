@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from jaxbandit.core.others import FEW_ARMS
+from jaxbandit.core.rule import SequentialRule
 from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.engines.kernel.cuda import GpuKernel, LaunchError
 from jaxbandit.engines.kernel.graph import TOO_LARGE, Unsupported
@@ -29,20 +30,16 @@ _MOST_ON_CPU, _MOST_ON_GPU = 50_000, 20_000
 _CHECKED_TRIALS, _CHECKED_WARPS, _CHECKED_STEPS = 256, 8, 200
 
 
-def has_loops(inputs: Inputs) -> bool:
-    """Whether the kernel runs one trial at a time, with its arms side by side. It is the same on every device."""
-    return len(inputs.means) > FEW_ARMS
-
-
 class Kernels:
     """One program's kernel on the CPU, and on each GPU where it has given the same bits."""
 
     def __init__(
-        self, program: TracedProgram, inputs: Inputs, goal: Goal, most_instructions: int | None = None
+        self, program: TracedProgram, inputs: Inputs, goal: Goal, has_loops: bool, most_instructions: int | None = None
     ) -> None:
         self.lane = one_lane(program)
+        self.has_loops = has_loops
         most_work = 6 * most_instructions if most_instructions else MOST_WORK
-        self.graph = build_graph(program, inputs, goal, most_work, has_loops(inputs))
+        self.graph = build_graph(program, inputs, goal, most_work, has_loops)
         if most_instructions and Liveness(self.graph).sizes.total() > most_instructions:
             raise Unsupported(TOO_LARGE)
         self.on_cpu = CpuKernel(self.graph)
@@ -85,7 +82,7 @@ class Kernels:
 
     def _sample(self, kernel: Any, inputs: Inputs, goal: Goal) -> list[Any]:
         """All that two launches make of a trial in every lane, in the order of the trials."""
-        trials = _CHECKED_WARPS if has_loops(inputs) else _CHECKED_TRIALS
+        trials = _CHECKED_WARPS if self.has_loops else _CHECKED_TRIALS
         runner = KernelRunner(kernel, inputs, goal, idle_lanes(self.lane, trials))
         first = runner.advance(Order.of(range(trials), segment_steps=_CHECKED_STEPS))
         halfway = _by_number(runner.lanes())
@@ -100,27 +97,42 @@ def _by_number(lanes: Lanes) -> Lanes:
 
 
 def choose(
-    wanted: str, traced: Callable[[bool], TracedProgram], inputs: Inputs, goal: Goal, compiler: Compiler, devices: Sequence[Any]
+    wanted: str,
+    rule: SequentialRule,
+    traced: Callable[[bool], TracedProgram],
+    inputs: Inputs,
+    goal: Goal,
+    compiler: Compiler,
+    devices: Sequence[Any],
 ) -> tuple[Backend, Kernels | None]:
     """`traced` gives the program with or without shortcuts. Raises `InputError` if a wanted kernel cannot be had."""
-    program = traced(wanted != "xla" and has_loops(inputs))
     if wanted == "xla":
+        traced(False)
         return Backend("xla", "it was asked for"), None
-    on_cpu = devices[0].platform == "cpu"
+    on_cpu, arms = devices[0].platform == "cpu", len(inputs.means)
     limit = (_MOST_ON_CPU if on_cpu else _MOST_ON_GPU) if wanted == "auto" else None
 
-    def build() -> Kernels | str:
-        try:
-            return Kernels(program, inputs, goal, limit)
-        except Unsupported as reason:
-            return str(reason)
+    def built(has_loops: bool, limit: int | None) -> Kernels | str:
+        program = traced(has_loops)
 
-    with own_settings():
-        kernels = compiler.keep((program, limit), inputs, build)
+        def build() -> Kernels | str:
+            try:
+                return Kernels(program, inputs, goal, has_loops, limit)
+            except Unsupported as reason:
+                return str(reason)
+
+        with own_settings():
+            return compiler.keep((program, has_loops, limit), inputs, build)
+
+    # The two kinds of kernel add in different orders, so the choice between them is the same on every device.
+    if arms <= FEW_ARMS:
+        kernels = built(False, limit)
+    elif arms > rule.most_arms_unrolled or isinstance(kernels := built(False, _MOST_ON_GPU), str):
+        kernels = built(True, limit)
     reason = kernels if isinstance(kernels, str) else kernels.trouble_on(devices, inputs, goal, compiler)
-    if reason is None:
+    if reason is None and isinstance(kernels, Kernels):
         # While one thread copies and files a GPU's page, the other's launch keeps the card busy.
         return Backend("kernel", None, threads=1 if on_cpu else 2), kernels
     if wanted == "kernel":
-        raise InputError(f"{program.name} needs XLA here, because {reason}: use the backend auto")
+        raise InputError(f"{rule.name} needs XLA here, because {reason}: use the backend auto")
     return Backend("xla", reason), None

@@ -163,7 +163,7 @@ class SequentialJob:
             program = replace(self.program, takes_shortcuts=takes_shortcuts)
             return trace(program, self.inputs, self.limits[0], compiler)
 
-        return choose(self.wanted_backend, traced, self.inputs, self.goal, compiler, devices)
+        return choose(self.wanted_backend, self.program.rule, traced, self.inputs, self.goal, compiler, devices)
 
 
 def finish(runner: Runner, waiting: range) -> Lanes:

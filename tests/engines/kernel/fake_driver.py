@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from jaxbandit.engines.kernel import cuda
 from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.engines.kernel.instructions import THREAD
+from tests.engines.kernel.warps_on_host import WarpsOnHost
 
 MULTIPROCESSORS, BLOCKS_EACH = 3, 2
 
@@ -24,8 +25,9 @@ class FakeDriver:
         library = SimpleNamespace(**{name: self._export(name, types) for name, types in cuda.SIGNATURES.items()})
         real_ptx = cuda.ptx
 
-        def ptx(graph, capability):
-            self._made[(text := real_ptx(graph, capability)).encode()] = CpuKernel(graph, THREAD)
+        def ptx(graph, code, capability):
+            kernel = CpuKernel(graph, THREAD) if cuda.threads_in_lane(graph) == 1 else WarpsOnHost(graph)
+            self._made[(text := real_ptx(graph, code, capability)).encode()] = kernel
             return text
 
         monkeypatch.setattr(cuda, "_library", lambda: library)
@@ -76,5 +78,5 @@ class FakeDriver:
         addresses = [ctypes.c_uint64.from_address(arguments[place]).value for place in range(len(kernel.buffers))]
         buffers = {buffer.name: self.allocations[at] for buffer, at in zip(kernel.buffers, addresses, strict=True)}
         self.launches.append(blocks * threads)
-        kernel.call(blocks * threads, addresses)
+        kernel.call(blocks * (kernel.width if kernel.code.numbers else threads), addresses)
         self.after_launch(buffers)

@@ -1,5 +1,7 @@
 """Runs a function as a kernel and under XLA, a lane for each row of its arguments."""
 
+from unittest import mock
+
 import jax
 import numpy as np
 
@@ -33,7 +35,12 @@ def assert_same(found, expected, ulps=0, floor=0.0):
 
 
 def assert_like_xla(function, *arguments, ulps=0, floor=0.0):
-    assert_same(on_kernel(function, *arguments), on_xla(function, *arguments), ulps, floor)
+    """With more than one axis to an argument, also in loops, as if arrays of three elements were long."""
+    expected = on_xla(function, *arguments)
+    assert_same(on_kernel(function, *arguments), expected, ulps, floor)
+    if any(argument.ndim > 1 for argument in arguments):
+        with mock.patch("jaxbandit.engines.kernel.loops.graph.LONGEST_UNROLLED", 2):
+            assert_same(on_kernel(function, *arguments, with_loops=True), expected, ulps, floor)
 
 
 def edges(dtype):

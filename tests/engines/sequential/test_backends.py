@@ -16,6 +16,7 @@ from jaxbandit.cli.main import execute
 from jaxbandit.core.algorithm import Criterion
 from jaxbandit.engines.kernel import cpu, cuda
 from jaxbandit.engines.kernel.instructions import THREAD, Style
+from jaxbandit.engines.kernel.loops.emitter import emitter_for
 from jaxbandit.engines.runtime import compiler
 from jaxbandit.engines.runtime.pool import TrialQueue
 from jaxbandit.engines.sequential import pages
@@ -24,6 +25,7 @@ from jaxbandit.randomness import keys
 from jaxbandit.studies import simulation
 from jaxbandit.studies.catalogue import make_experiment
 from tests.engines.kernel.fake_driver import BLOCKS_EACH, MULTIPROCESSORS, FakeDriver, card
+from tests.engines.kernel.warps_on_host import IS_POSSIBLE
 
 BANDIT, RULE = jb.Bandit([0.6, 0.5, 0.4, 0.3]), jb.TrackAndStop("heuristic")
 run = partial(jb.simulate, RULE, BANDIT, [0.3, 0.1], trials=1500, max_pulls=3000)
@@ -53,11 +55,15 @@ class Thompson(jb.SamplingRule):
 
 
 @pytest.mark.parametrize(
-    ("rule", "family", "options"),
-    [(Thompson("heuristic"), "bernoulli", {"delta": 0.3}), (jb.SuccessiveRejects(), "gaussian", {"budget": 90})],
+    ("rule", "bandit", "options"),
+    [
+        (Thompson("heuristic"), jb.Bandit([0.7, 0.5, 0.3]), {"delta": 0.3}),
+        (jb.SuccessiveRejects(), jb.Bandit([0.7, 0.5, 0.3], "gaussian"), {"budget": 90}),
+        (Thompson("heuristic"), jb.Bandit("0.7,0.3x32"), {"budget": 100}),
+    ],
 )
-def test_the_kernel_runs_the_trials_that_make_trial_defines(x64, rule, family, options):
-    bandit, trials = jb.Bandit([0.7, 0.5, 0.3], family), 1000
+def test_the_kernel_runs_the_trials_that_make_trial_defines(x64, rule, bandit, options):
+    trials = 1000 if bandit.arms == 3 else 100
     result = jb.simulate(rule, bandit, trials=trials, seed=3, **options)
     trial_keys = keys.to_jax_key(keys.trial_keys(3, np.arange(trials)))
     defined = jax.jit(jax.vmap(jb.make_trial(rule, bandit, **options)))(trial_keys)
@@ -89,16 +95,15 @@ class CallingBack(jb.Uniform):
 
 @pytest.mark.parametrize(
     ("rule", "arms", "reason"),
-    [(Solving(), 2, "`cholesky`"), (CallingBack(), 2, "call back"), (jb.Dkm(), 60, "too large"), (RULE, 20_000, "")],
+    [(Solving(), 2, "`cholesky`"), (CallingBack(), 2, "call back"), (Solving(), 60, "`cholesky`")],
 )
 def test_what_the_kernel_cannot_run_goes_to_xla_or_is_refused(rule, arms, reason):
     bandit = jb.Bandit(np.linspace(0.9, 0.1, arms))
     backend = make_experiment(rule, bandit).job([Criterion(0.1)]).backend(compiler.Compiler(), jax.devices())
     assert backend.name == "xla"
-    assert (reason or "at most 64 arms") in backend.reason
-    if arms != 60:
-        with pytest.raises(jb.InputError, match=f"needs XLA here, because .*{reason}"):
-            jb.simulate(rule, bandit, 0.1, backend="kernel")
+    assert reason in backend.reason
+    with pytest.raises(jb.InputError, match=f"needs XLA here, because .*{reason}"):
+        jb.simulate(rule, bandit, 0.1, backend="kernel")
 
 
 def test_the_output_names_the_backend_and_why(capsys):
@@ -107,7 +112,7 @@ def test_the_output_names_the_backend_and_why(capsys):
         return capsys.readouterr().out
 
     assert re.search(r"backend +kernel\n", printed("uniform --means 0.9,0.1"))
-    assert re.search(r"backend +xla, because the kernel is for at most", printed("lucb --means 0.9,0.1x64"))
+    assert re.search(r"backend +xla, because it was asked for", printed("uniform --means 0.9,0.1 --backend xla"))
     record = json.loads(printed("naive --means 0.9,0.1 --epsilon 0.2 --json"))
     assert (record["backend"], record["backend_reason"]) == ("xla", None)
     assert execute(["run", "naive", "--means=0.9,0.1", "--epsilon=0.2", "--delta=0.3", "--backend=kernel"]) == 2
@@ -127,10 +132,12 @@ def test_a_long_trial_does_not_hold_up_an_interrupt():
     assert len(launches) == 5
 
 
-@pytest.fixture
-def graph(x64):
-    job = make_experiment("kl-lucb", jb.Bandit([0.6, 0.4], "poisson")).plain_job([Criterion(0.1)])
-    return build_graph(job.traced, job.inputs, job.goal, 10**6)
+@pytest.fixture(scope="module", params=[("kl-lucb", "0.6,0.4", "poisson"), ("lucb", "0.6,0.4x99", "bernoulli")])
+def graph(request):
+    rule, means, family = request.param
+    with jax.enable_x64(True):
+        job = make_experiment(rule, jb.Bandit(means, family)).plain_job([Criterion(0.1)])
+        return build_graph(job.traced, job.inputs, job.goal, 10**6, with_loops=job.arms > 2)
 
 
 @pytest.mark.usefixtures("as_for_users")
@@ -144,7 +151,8 @@ def graph(x64):
     ],
 )
 def test_each_processor_gets_code_that_calls_no_library(graph, processor, magic):
-    code = cpu.object_code(graph, processor.style(graph), processor)
+    style = processor.style(graph)
+    code = cpu.object_code(graph, emitter_for(graph, style).written(), style, processor)
     assert code.startswith(magic)
     names = {section.name(): section.data() for section in llvm.ObjectFileRef.from_data(code).sections()}
     symbols = names.get(b".strtab") or code[code.rindex(b"_kernel") - 200 :]
@@ -160,7 +168,7 @@ def test_a_processor_without_fused_multiply_add_gets_xla(monkeypatch, fresh_prog
 
 
 def test_the_ptx_leaves_the_assembler_no_choice_of_rounding(graph):
-    text = cuda.ptx(graph)
+    text = cuda.ptx(graph, cuda.written(graph))
     assert text.count(".entry") == 1
     assert not re.search(r"\.func|\.local|approx|\.full", text)
     arithmetic = set(re.findall(r"\b(?:add|sub|mul|div|fma|sqrt)[.a-z]*\.f\d\d", text))
@@ -186,6 +194,24 @@ def test_gpus_give_the_cpus_very_counts(monkeypatch, driver):
     found = run()
     assert (found[0].backend, found[0].device, tallies(found)) == ("kernel", "2 × fake", expected)
     assert max(driver.launches) == cuda.BLOCK * BLOCKS_EACH * MULTIPROCESSORS
+
+
+@pytest.mark.skipif(not IS_POSSIBLE, reason="it needs Linux and a C compiler")
+def test_warps_give_the_cpus_very_counts_on_many_arms(monkeypatch, driver):
+    run = partial(jb.simulate, jb.EbTci("heuristic"), jb.Bandit("0.9,0.1x39"), [0.5, 0.3], trials=14, max_pulls=250)
+    expected = tallies(run())
+    monkeypatch.setattr(simulation, "find_workers", lambda choice: [card(0)])
+    monkeypatch.setattr("jaxbandit.engines.sequential.backends._CHECKED_STEPS", 3)
+    found = run()
+    assert (found[0].backend, found[0].device, tallies(found)) == ("kernel", "fake", expected)
+
+
+def test_sizes_of_one_rule_share_their_machine_code(x64):
+    def source(arms):
+        job = make_experiment("eb-tci", jb.Bandit(np.linspace(0.9, 0.1, arms))).plain_job([Criterion(0.1)])
+        return job._kernels(compiler.Compiler(), jax.devices()[0]).on_cpu.code.source
+
+    assert source(37) == source(1000)
 
 
 def flip_a_bit(buffers):

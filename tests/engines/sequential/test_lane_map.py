@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from jax import lax
 
+from jaxbandit.core.others import Others
 from jaxbandit.engines.sequential.lane_map import lane_map
-from jaxbandit.questions.rivals import including, without
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -27,7 +27,7 @@ def assorted(values, arm):
         "mapped loops": jax.vmap(lambda pair: lax.while_loop(lambda pair: pair[0] > 0.1, lambda pair: pair / 2, pair))(
             jnp.stack([values, values[::-1]], axis=1)[:2]
         ),
-        "rivals": including(without(values, arm).cumsum(), arm, -1.0),
+        "rivals": Others(arm, len(values)).including(Others(arm, len(values)).of(values).cumsum(), -1.0),
         "constant": shared,
         "bits": lax.bitcast_convert_type(values, jnp.int64) + lax.bitcast_convert_type(values, jnp.int32)[:, 0],
         "keys": jax.random.key_data(jax.random.key(lax.optimization_barrier(arm))),

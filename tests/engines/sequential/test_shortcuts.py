@@ -20,21 +20,29 @@ from jaxbandit.studies.catalogue import make_experiment
 pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 ARMS = 37
 LADDER = [0.9, *np.linspace(0.6, 0.2, ARMS - 1)]
+DELTAS = [0.5, 0.2, 0.01, 1e-4]
+SHORT_CAPS = range(ARMS, 400, 19)
 
 
-def endings(job, takes_shortcuts, trials):
-    """The status, the pulls, the bits of the evidence and each arm's count, for each δ and trial."""
+def runner_for(job, takes_shortcuts):
+    """It gives, for each δ and trial: the status, the pulls, the bits of the evidence and each arm's count."""
     program = traced.trace(replace(job.program, takes_shortcuts=takes_shortcuts), job.inputs, job.limits[0])
-    kernels = compiler.Compiler().keep(program, job.inputs, lambda: Kernels(program, job.inputs, job.goal))
-    runner = KernelRunner(kernels.on_cpu, job.inputs, job.goal, idle_lanes(kernels.lane, 1))
-    return runner.advance(Order.of(range(trials), segments=10**6, segment_steps=300)).page
+    kernels = Kernels(program, job.inputs, job.goal, has_loops=True)
+
+    def endings(means, cap, seed):
+        inputs = job.inputs._replace(means=np.array(means), max_pulls=np.int32(cap))
+        runner = KernelRunner(kernels.on_cpu, inputs, replace(job, seed=seed).goal, idle_lanes(kernels.lane, 1))
+        return runner.advance(Order.of(range(3), segments=10**6, segment_steps=300)).page
+
+    return endings
 
 
-def agree(rule, means, family="bernoulli", delta=(0.5, 0.01), budget=None, trials=4, **options):
-    experiment = make_experiment(rule, jb.Bandit(means, family), **options)
-    criteria = experiment.criteria(None if budget else list(delta), budget)
-    jobs = [experiment.plain_job(each) for each in experiment.share_trials(criteria)]
-    return all(np.array_equal(endings(job, True, trials), endings(job, False, trials)) for job in jobs)
+def agreement(rule, family="bernoulli", budget=None, **options):
+    """Pulls in another order can end in the same counts, so the trials are also cut short at several caps."""
+    experiment = make_experiment(rule, jb.Bandit(LADDER, family), **options)
+    job = experiment.plain_job(next(experiment.share_trials(experiment.criteria(None if budget else DELTAS, budget))))
+    quick, plain = runner_for(job, True), runner_for(job, False)
+    return lambda means, caps, seed: all(np.array_equal(quick(means, n, seed), plain(means, n, seed)) for n in caps)
 
 
 @st.composite
@@ -84,7 +92,7 @@ class Peeking(Hopeful):
         ("uniform", "gaussian", {"epsilon": 0.5}),
         ("eb-tci", "bernoulli", {}),
         ("eb-tci", "bernoulli", {"epsilon": 0.2}),
-        ("eb-tci", "gaussian", {"budget": True}),
+        ("eb-tci", "gaussian", {"budget": [*range(50, 3000, 50)]}),
         ("kl-lucb", "bernoulli", {}),
         ("best-challenger", "bernoulli", {}),
         ("successive-elimination", "bernoulli", {"epsilon": 0.3}),
@@ -99,28 +107,30 @@ class Peeking(Hopeful):
     ],
     ids=str,
 )
-@settings(max_examples=8)
-@given(means=hard_means(), cap=st.sampled_from([ARMS, 40, 555, 20_001]), seed=st.integers(0, 99))
-def test_a_shortcut_gives_the_plain_forms_very_trials(rule, family, options, means, cap, seed):
-    if "all_good" in options:
-        cap = min(cap, 800)
-    limit = {"budget": [cap, cap + 7]} if "budget" in options else {"max_pulls": cap}
-    assert agree(rule, means, family, seed=seed, **{**options, **limit})
+def test_a_shortcut_gives_the_plain_forms_very_trials(rule, family, options):
+    agree, longest = agreement(rule, family, **options), 400 if {"top", "all_good"} & {*options} else 20_000
+
+    @settings(max_examples=6)
+    @given(hard_means(), st.lists(st.integers(ARMS, longest // 4), min_size=3, max_size=3), st.integers(0, 99))
+    def check(means, caps, seed):
+        assert agree(means, [*caps, longest], seed)
+
+    check()
+    assert agree(LADDER, [*SHORT_CAPS, longest], 0)
 
 
 @pytest.mark.parametrize(
     ("rule", "module", "name", "wrong", "options"),
     [
-        ("eb-tci", shortlist, "_MARGIN", -0.02, {}),
+        ("eb-tci", shortlist, "_MARGIN", -0.01, {}),
         ("uniform", uniform, "_SURELY_UNDER", 1.3, {}),
-        ("eb-tci", peaks, "_UNDER_ROUNDING", 1.5, {"all_good": True, "epsilon": 0.23, "max_pulls": 800}),
+        ("eb-tci", peaks, "_UNDER_ROUNDING", 1.5, {"all_good": True, "epsilon": 0.23}),
     ],
 )
 def test_a_wrong_bound_changes_the_trials(monkeypatch, rule, module, name, wrong, options):
-    assert agree(rule, LADDER, **options)
     monkeypatch.setattr(traced, "_traces", compiler.Recent(8))
     monkeypatch.setattr(module, name, wrong)
     # Neither the patch nor the check of a bound against its own score is to switch the shortcut off.
     monkeypatch.setattr("jaxbandit.custom.provenance.patches", lambda owner=None: [])
     monkeypatch.setattr(shortlist, "_is_sound", lambda bounds, scores: True)
-    assert not agree(rule, LADDER, **options)
+    assert not agreement(rule, **options)(LADDER, [*SHORT_CAPS, 20_000], 0)

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from jaxbandit.engines.kernel.emitter import Code, Emitter, in_memory
-from jaxbandit.engines.kernel.graph import ACROSS, BOOL, COMPARISONS, FIXED, I32, Buffer, Graph, Scope, Value
+from jaxbandit.engines.kernel.graph import ACROSS, BOOL, COMPARISONS, FIXED, I32, I64, Buffer, Graph, Scope, Value
 from jaxbandit.engines.kernel.instructions import THREAD, Register, Style, scalar_type
 from jaxbandit.engines.kernel.loops import targets
+from jaxbandit.engines.kernel.loops.data import Data
 from jaxbandit.engines.kernel.loops.expressions import in_order
-from jaxbandit.engines.kernel.loops.graph import PADDING, Fold, LoopGraph
+from jaxbandit.engines.kernel.loops.graph import ROW, Fold, LoopGraph
 from jaxbandit.engines.kernel.loops.plan import Branch, Fused, Step, plan
 from jaxbandit.engines.kernel.loops.regions import Survey, extents, payload
 from jaxbandit.engines.kernel.loops.targets import WARP, Totals
 
-CACHE_LINE = 64
-# Constants up to this size stay in the code. No long array is that short, so they say nothing of its length.
-_LARGEST_IN_CODE = 15
+# Constants up to this size stay in the code. They are too small to depend on the length of a long array.
+_LARGEST_IN_CODE = 8
 _MASKS = (*COMPARISONS, "and", "or", "xor", "read_run")
 
 
@@ -38,15 +38,11 @@ class LoopEmitter(Emitter):
         """Those that can be worked out again, and the block that each was made in."""
         self._first = ""
         """The register with the position of a sweep's first lane."""
-        self._numbers = bytearray(8)
-        self._places: dict[object, int] = {}
-        self._slots: dict[Value, int] = {}
-        self._scratch = 0
+        self._data = Data()
 
     def written(self) -> Code:
         source = super().written().source
-        self._numbers[:8] = np.int64(self._scratch).tobytes()
-        return Code(source, bytes(self._numbers) + bytes(8 * PADDING), self._scratch)
+        return Code(source, self._data.numbers(), self._data.scratch)
 
     def scope(self, scope: Scope, active: Register | None) -> None:
         style, owner = self.code.style, self._facts.owners.get(scope)
@@ -92,7 +88,7 @@ class LoopEmitter(Emitter):
             # Whole numbers are often equal by chance, which must not change the code.
             return self._number(value if value.is_float else (value, reader), value.data)
         if value.op == "slot":
-            return self._number(value, np.int64(self._slot(value)))
+            return self._number(value, np.int64(self._data.slot(value)))
         if value in self._masks and self._masks[value] != self._block and self.code.style.width:
             return self._again(value)
         register = self._registers[value]
@@ -110,24 +106,12 @@ class LoopEmitter(Emitter):
         self.code.style = style
         return register
 
-    def _place(self, name: object, content: bytes) -> str:
-        """The address of something among the numbers."""
-        if name not in self._places:
-            self._places[name] = len(self._numbers)
-            self._numbers += content.ljust(-(-len(content) // 8) * 8, b"\0")
-        return self.code.add(f"getelementptr i8, ptr {self._buffers[self.graph.numbers]}, i32 {self._places[name]}")
+    def _entry(self, place: int, dtype: np.dtype) -> str:
+        address = self.code.add(f"getelementptr i8, ptr {self._buffers[self.graph.numbers]}, i32 {place}")
+        return self.code.add(f"load {scalar_type(dtype)}, ptr {address}, !invariant.load !{{}}")
 
     def _number(self, name: object, number: Any) -> Register:
-        address = self._place(name, number.tobytes())
-        loaded = self.code.add(f"load {scalar_type(number.dtype)}, ptr {address}, !invariant.load !{{}}")
-        return self.code.spread(loaded, number.dtype)
-
-    def _slot(self, slot: Value) -> int:
-        if slot not in self._slots:
-            self._slots[slot] = self._scratch
-            # An odd number of lines keeps arrays from competing for the same places in the cache.
-            self._scratch += (-(-slot.data // CACHE_LINE) | 1) * CACHE_LINE
-        return self._slots[slot]
+        return self.code.spread(self._entry(self._data.number(name, number), number.dtype), number.dtype)
 
     def _element_address(self, buffer: Buffer | None, start: Value, position: str, dtype: np.dtype) -> str:
         """`position` has its type, and may be a vector. With no buffer, `start` is a place in scratch memory."""
@@ -135,7 +119,8 @@ class LoopEmitter(Emitter):
             base = f"getelementptr i8, ptr {self._buffers[self.graph.scratch]}, i64 {self._scalar(start).name}"
             base = self.code.add(base)
         elif buffer.content:
-            base = self._place(buffer, buffer.content)
+            start_of_table = self._entry(self._data.table(buffer.content), I64)
+            base = self.code.add(f"getelementptr i8, ptr {self._buffers[self.graph.numbers]}, i64 {start_of_table}")
         else:
             base = self._buffers[buffer]
         return self.code.add(f"getelementptr {scalar_type(in_memory(dtype))}, ptr {base}, {position}")
@@ -335,7 +320,7 @@ class LoopEmitter(Emitter):
         else:
             address = self._run_address(None, start, position, element.dtype)
             # Past the end of a vector there is padding, but past the end of a row lies the next.
-            if valid and len(sweep.data.indices) > 1:
+            if valid and (len(sweep.data.indices) > 1 or sweep.data.target == ROW):
                 value = code.operation("select", value.dtype, [valid, value, self._loaded(address, value.dtype)])
             self._write(value, address)
 

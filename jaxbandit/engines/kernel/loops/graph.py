@@ -22,6 +22,8 @@ LONGEST_UNROLLED = 16
 SWEEPS = ("reduce", "fill", "overwrite", "export")
 PADDING = 32
 """How many elements a sweep may read or write past the end of an array."""
+ROW = "row"
+"""The target of a sweep that overwrites one row of an array."""
 _LARGEST_ARRAY = 2**27
 
 
@@ -52,7 +54,7 @@ class Sweep(NamedTuple):
     length: int
     """The most that the last extent can be."""
     target: Any = None
-    """A reduction's `Fold`, or an export's `Buffer`."""
+    """A reduction's `Fold`, an export's `Buffer`, or `ROW`."""
 
 
 class LoopGraph(Graph):
@@ -122,10 +124,10 @@ class LoopGraph(Graph):
             raise Unsupported(f"an array of {size:,} numbers is too large for the kernel")
         return Value("slot", I64, (), (size + PADDING) * dtype.itemsize, self.root)
 
-    def overwrite(self, state: Value, shape: Shape, element: Value, extent: Value, offset: Value) -> Value:
+    def overwrite(self, state: Value, shape: Shape, element: Value, extent: Value, offset: Value, is_row: bool) -> Value:
         """The block of this shape at `offset`. Like `poke`, it gives the state's place again, as the loop's update."""
         operands = [state, self._target(shape, offset), element]
-        return self._sweep("overwrite", shape, extent, operands, None, stays_here=True)
+        return self._sweep("overwrite", shape, extent, operands, ROW if is_row else None, stays_here=True)
 
     def poke(self, state: Value, position: Value, value: Value) -> Value:
         return self._add("poke", I64, [state, position, value])

@@ -104,12 +104,12 @@ class Lazy:
         is_same = [size for size in shape if size > 1] == [size for size in self.shape if size > 1]
         return Lazy(graph, shape, same_axes if is_same else other_axes)
 
-    def elementwise(self, function: Callable[..., Value], arrays: Sequence[Values]) -> "Lazy":
+    def elementwise(self, function: Callable[..., Value], arrays: Sequence[Values]) -> Values:
         """As `each`."""
         shape = np.broadcast_shapes(*(array.shape for array in arrays))
         operands = [Lazy.of(self.graph, array) for array in arrays]
         stretched = [each.broadcast(shape, range(len(shape) - each.ndim, len(shape))) for each in operands]
-        return Lazy(self.graph, shape, lambda index, *elements: function(*elements), stretched)
+        return Lazy(self.graph, shape, lambda index, *elements: function(*elements), stretched).settled()
 
     def settled(self) -> Values:
         """Written out, if it is short."""

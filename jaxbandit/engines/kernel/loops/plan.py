@@ -96,14 +96,12 @@ class _Planner:
             if self._ready[guards]:
                 steps.append(value := heapq.heappop(self._ready[guards])[1])
                 self._finish(value)
-                continue
-            # A branch that cannot be finished would have to be entered twice.
-            further = self._further(guards)
-            guard = next((guard for guard in further if self._can_finish(guards | {guard})), None)
-            if not guard and (sweeps := self._ready_sweeps[guards]):
-                steps.append(self._fused(sweeps, guards))
-            elif guard or further:
-                steps.append(self._branch(guards, guard or further[0]))
+            elif self._ready_sweeps[guards]:
+                steps.append(self._fused(self._ready_sweeps[guards], guards))
+            elif further := self._further(guards):
+                # A branch that cannot be finished will have to be entered again.
+                guard = next((guard for guard in further if self._can_finish(guards | {guard})), further[0])
+                steps.append(self._branch(guards, guard))
             else:
                 return steps
 

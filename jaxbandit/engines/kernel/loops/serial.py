@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandit.engines.kernel.arithmetic import minimum, total_order
+from jaxbandit.engines.kernel.arithmetic import clamp, minimum, total_order
 from jaxbandit.engines.kernel.arrays import Arrays, array_of, each
 from jaxbandit.engines.kernel.graph import Value, where
 from jaxbandit.engines.kernel.loops.lazy import Lazy
@@ -65,7 +65,8 @@ def _sorted_places(site: Site, keys: Sequence[Lazy]) -> Lazy:
 
 
 def _reordered(vector: Lazy, places: Lazy, size: int) -> Lazy:
-    return vector.mapped([size], lambda index: [places.at(index)])
+    """If the plan has skipped the sort, the places can be anything."""
+    return vector.mapped([size], lambda index: [clamp(0, places.at(index), vector.size - 1)])
 
 
 def _sort(site: Site, *vectors: Lazy) -> list[Lazy]:

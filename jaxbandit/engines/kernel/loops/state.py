@@ -24,6 +24,7 @@ class _Change:
     """Of the sweep over the block, if it takes one."""
     pokes: list[tuple[Value, Value]]
     """Single positions, and their new elements."""
+    is_row: bool = False
 
 
 def loop(
@@ -79,7 +80,7 @@ def _change(old: Lazy, new: Lazy) -> _Change:
     if extent is not None or len(points) > 1 or first is not graph.index(old.shape)[0]:
         return _Change(home, new, zero, whole, [])
     row = Lazy(graph, old.shape[1:], lambda index: new.at((points[0], *index)))
-    return _Change(home, row, points[0] * row.size, graph.constant(graph.axes(row.shape)[0][1], I32), [])
+    return _Change(home, row, points[0] * row.size, graph.constant(graph.axes(row.shape)[0][1], I32), [], is_row=True)
 
 
 def _keep_apart(graph: LoopGraph, changes: list[_Change]) -> None:
@@ -127,7 +128,7 @@ def _written(graph: LoopGraph, change: _Change) -> Value:
         if extent.op == "select" and extent.args[2] is extent.like(0):
             # The sweep is made only if this is true. The choice is kept for the plan to see, but reads no old element.
             element = where(extent.args[0], assuming(element, {extent.args[0]: True}), 0)
-        home = graph.overwrite(home, change.block.shape, element, extent, change.offset)
+        home = graph.overwrite(home, change.block.shape, element, extent, change.offset, change.is_row)
     for position, element in change.pokes:
         home = graph.poke(home, position, element)
     return home
