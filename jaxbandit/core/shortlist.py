@@ -7,15 +7,18 @@ from typing import NamedTuple, Self
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import DTypeLike
 
 from jaxbandit.randomness.ties import random_among, random_arm
 
 MOST_SHARED = 4
-# Rounding and the solvers' tolerances are not monotone, so a bound is lowered by this share of itself.
-_MARGIN = 2e-5
+# Rounding and the solvers' tolerances are not monotone, so a bound is lowered by this share of its size.
+_MARGIN, _NEAR_ZERO = 2e-5, 0.01
 _FIRST_WIDTH, _NARROWEST, _WIDEST = 1e-3, 1e-20, 1e20
 _MOST_ATTEMPTS = 7
-_WIDER, _CLOSER = 1.5, 0.9
+_FIRST_DRIFT, _WIDER, _CLOSER = 0.01, 1.5, 0.9
+# A long list is drawn up again once it has wasted the work of so many looks at every arm.
+_MOST_WASTE = 12
 
 
 class Lowest(NamedTuple):
@@ -78,6 +81,10 @@ class Shortlist(NamedTuple):
     bar: Array
     width: Array
     """How far above the lowest score the next list is to reach."""
+    waste: Array
+    """How many scores it has cost beyond those of a list of the usual length."""
+    is_trusted: Array
+    """Whether the scores kept to the first list's bounds."""
 
     @classmethod
     def empty(cls, arms: int) -> Self:
@@ -90,6 +97,8 @@ class Shortlist(NamedTuple):
             drifts=jnp.zeros(MOST_SHARED, jnp.float64),
             bar=jnp.float64(-jnp.inf),
             width=jnp.float64(_FIRST_WIDTH),
+            waste=jnp.int32(0),
+            is_trusted=jnp.bool(True),
         )
 
     def after_pulls(self, is_pulled: Array) -> Self:
@@ -100,7 +109,8 @@ class Shortlist(NamedTuple):
     def lowest(self, search: Search, when: Array) -> tuple[Lowest, Self]:
         """What a look at every arm would find, and the list for the next search."""
         is_same_leader = search.leader == self.leader
-        holds = when & is_same_leader & jnp.all(search.padded >= self.floors) & (self.bar > -jnp.inf)
+        is_valid = is_same_leader & jnp.all(search.padded >= self.floors) & (self.bar > -jnp.inf)
+        holds = when & is_valid & (self.waste < _MOST_WASTE * len(self.arms))
         found = self._lowest_listed(search)
         is_missed = when & ~jnp.where(holds, found.score < self.bar, False)
 
@@ -108,10 +118,12 @@ class Shortlist(NamedTuple):
         exact = search.lowest_of(scores)
         # While the lead keeps changing hands, a list would never be read.
         stale = self._replace(leader=search.leader, bar=jnp.float64(-jnp.inf))
-        following = lax.cond(is_same_leader, lambda: self._drawn_up(search, scores, exact.score), lambda: stale)
+        following = lax.cond(is_same_leader & self.is_trusted, lambda: self._drawn_up(search, scores, exact.score), lambda: stale)
         unasked = Lowest(search.leader, jnp.zeros_like(found.score))
         listed = lax.cond(holds, lambda: found, lambda: unasked)
-        return lax.cond(is_missed, lambda: (exact, following), lambda: (listed, self))
+        excess = jnp.maximum(self.size - 2 * _usual_length(len(self.arms)), 0)
+        read = self._replace(waste=self.waste + jnp.where(holds, excess, 0))
+        return lax.cond(is_missed, lambda: (exact, following), lambda: (listed, read))
 
     def _lowest_listed(self, search: Search) -> Lowest:
         is_used = jnp.arange(len(self.arms), dtype=jnp.int32) < self.size
@@ -124,10 +136,13 @@ class Shortlist(NamedTuple):
         # A floor that ended the last list is put lower, and any other closer, since a low one makes the list long.
         shortfalls = jnp.where(self.bar > -jnp.inf, self.floors - search.padded, 0)
         drifts = jnp.where(shortfalls > 0, _WIDER * (self.drifts + shortfalls), _CLOSER * self.drifts)
-        pairs = zip(search.shared, search.padded - drifts, strict=False)
-        floors = [floor.astype(jnp.result_type(shared)) for shared, floor in pairs]
+        # The first floors are low enough to show a score that falls as a shared number rises.
+        probes = jnp.where(self.size == 0, _FIRST_DRIFT * jnp.abs(search.padded), 0)
+        pairs = zip(search.shared, search.padded - drifts - probes, strict=False)
+        floors = [_rounded(floor, jnp.result_type(shared)) for shared, floor in pairs]
         bounds = search.scores(floors)
-        bounds -= _MARGIN * jnp.where(bounds < jnp.inf, jnp.abs(bounds), 0)
+        bounds = jnp.where(jnp.isnan(bounds), -jnp.inf, bounds)
+        bounds -= _MARGIN * jnp.where(bounds < jnp.inf, jnp.abs(bounds) + _NEAR_ZERO, 0)
         is_sound = _is_sound(bounds, scores)
         bounds = lax.optimization_barrier(bounds)
         width, guess = _width(bounds, least, self.width)
@@ -142,7 +157,14 @@ class Shortlist(NamedTuple):
             drifts=drifts,
             bar=jnp.float64(bar),
             width=guess,
+            waste=jnp.int32(0),
+            is_trusted=is_sound | (self.size > 0),
         )
+
+
+def _rounded(floor: Array, dtype: DTypeLike) -> Array:
+    """A whole number's floor is rounded up, so that a count of 1 does not become 0."""
+    return (jnp.ceil(floor) if jnp.issubdtype(dtype, jnp.integer) else floor).astype(dtype)
 
 
 def _is_sound(bounds: Array, scores: Array) -> Array:

@@ -128,16 +128,25 @@ def object_code(graph: Graph, code: Code, style: Style, processor: Processor) ->
     return compiled
 
 
+def linked(compiled: bytes, processor: Processor) -> Any:
+    """An engine that holds the machine code, for as long as it lives."""
+    machine = _machine(processor)
+    # This module is in LLVM's global context. The garbage collector could free one of its own before the engine.
+    empty = llvm.parse_assembly("")
+    empty.triple, empty.data_layout = machine.triple, str(machine.target_data)
+    engine = llvm.create_mcjit_compiler(empty, machine)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(compiled))
+    engine.finalize_object()
+    return engine
+
+
 class CpuKernel:
     def __init__(self, graph: Graph, style: Style | None = None) -> None:
         processor = this_processor()
         style = style or processor.style(graph)
         self.buffers, self.width = graph.buffers, lanes_at_once(graph, style)
         self.code = emitter_for(graph, style).written()
-        machine = _machine(processor)
-        self._engine = llvm.create_mcjit_compiler(parse("", machine), machine)
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_code(graph, self.code, style, processor)))
-        self._engine.finalize_object()
+        self._engine = linked(object_code(graph, self.code, style, processor), processor)
         signature = ctypes.CFUNCTYPE(None, ctypes.c_int32, *[ctypes.c_void_p] * len(self.buffers))
         self._function = signature(self._engine.get_function_address("kernel"))
 

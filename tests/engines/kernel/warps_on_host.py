@@ -40,8 +40,7 @@ class WarpsOnHost:
         flushed = cpu._FLUSHING[processor.architecture].format(run=run)
         source += f"\ndefine void @thread(ptr %all) {{ {flushed}\nret void }}\n{cpu._DECLARATIONS[processor.architecture]}"
         machine = cpu._machine(processor)
-        self._engine = llvm.create_mcjit_compiler(cpu.parse(source, machine), machine)
-        self._engine.finalize_object()
+        self._engine = cpu.linked(machine.emit_object(cpu.parse(source, machine)), processor)
 
     def call(self, lanes, addresses):
         thread = ctypes.c_void_p(self._engine.get_function_address("thread"))

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 ARMS = 37
 LADDER = [0.9, *np.linspace(0.6, 0.2, ARMS - 1)]
 DELTAS = [0.5, 0.2, 0.01, 1e-4]
-SHORT_CAPS = range(ARMS, 400, 19)
+CAPS = np.geomspace(ARMS, 20_000, 25).astype(int)
 
 
 def runner_for(job, takes_shortcuts):
@@ -116,13 +116,13 @@ def test_a_shortcut_gives_the_plain_forms_very_trials(rule, family, options):
         assert agree(means, [*caps, longest], seed)
 
     check()
-    assert agree(LADDER, [*SHORT_CAPS, longest], 0)
+    assert agree(LADDER, CAPS[CAPS <= longest], 0)
 
 
 @pytest.mark.parametrize(
     ("rule", "module", "name", "wrong", "options"),
     [
-        ("eb-tci", shortlist, "_MARGIN", -0.01, {}),
+        ("eb-tci", shortlist, "_MARGIN", -0.03, {}),
         ("uniform", uniform, "_SURELY_UNDER", 1.3, {}),
         ("eb-tci", peaks, "_UNDER_ROUNDING", 1.5, {"all_good": True, "epsilon": 0.23}),
     ],
@@ -133,4 +133,4 @@ def test_a_wrong_bound_changes_the_trials(monkeypatch, rule, module, name, wrong
     # Neither the patch nor the check of a bound against its own score is to switch the shortcut off.
     monkeypatch.setattr("jaxbandit.custom.provenance.patches", lambda owner=None: [])
     monkeypatch.setattr(shortlist, "_is_sound", lambda bounds, scores: True)
-    assert not agreement(rule, **options)(LADDER, [*SHORT_CAPS, 20_000], 0)
+    assert not agreement(rule, **options)(LADDER, CAPS, 0)

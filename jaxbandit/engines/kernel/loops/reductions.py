@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -126,7 +125,7 @@ def _dot(site: Site, x: Lazy, y: Lazy) -> Values:
         free = [axis for axis in range(array.ndim) if axis not in (*batch, *its_summed)]
         targets = [*range(len(batch)), *range(first_free, first_free + len(free)), *summed]
         places = dict(zip([*batch, *free, *its_summed], targets, strict=True))
-        converted: Any = each(partial(a.convert, dtype=site.dtype), array)
+        converted = Lazy.of(array.graph, each(partial(a.convert, dtype=site.dtype), array))
         return converted.broadcast(shape, [places[axis] for axis in range(array.ndim)])
 
     factors = spread(x, x_batch, x_summed, len(x_batch)), spread(y, y_batch, y_summed, x.ndim - len(x_summed))
