@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxbandit.core.rule import Choice, Ruling, Standings, Test
 from jaxbandit.core.view import View
+from jaxbandit.randomness.ties import random_arm
 from jaxbandit.stopping.threshold_rule import ThresholdRule
 
 
@@ -30,18 +31,30 @@ class Racing(ThresholdRule):
     def step(self, state: Array, view: View, level: Array) -> tuple[Test, Choice]:
         beta = self.beta(view, level)
         count = jnp.max(view.counts)  # of every active arm
-        highs, lows = jnp.where(state, view.means, -jnp.inf), jnp.where(state, view.means, jnp.inf)
-        best, worst = jnp.max(highs), jnp.min(lows)
-        answer, loser = view.random_arm(highs == best), view.random_arm(lows == worst)
+        highs, lows = jnp.where(state, view.sums, -jnp.inf), jnp.where(state, view.sums, jnp.inf)
+        highest, lowest = jnp.max(highs), jnp.min(lows)
+        best, worst = highest / count, lowest / count
+        answers_salt, losers_salt = view.fresh_salt(), view.fresh_salt()
 
         # A drop takes no slack: a chain of them could lose ε at each link. The opening pulls are not a round.
         evidence, needed = self.compare(view, best, worst, count, beta, None)
-        active = state & ~(view.mask(loser) & (evidence > needed) & (count > 1))
-        rivals = active & ~view.mask(answer)
-        stop = ~jnp.any(rivals)
-        if view.epsilon is not None:
-            runner_up = jnp.max(jnp.where(rivals, view.means, worst))
-            stop |= jnp.greater(*self.compare(view, best, runner_up, count, beta, view.epsilon))
+        drops = (evidence > needed) & (count > 1)
+
+        def ranked() -> tuple[Array, Array, Array]:
+            """The answer, the arms that stay, and those of them that are its rivals."""
+            answer = random_arm(highs == highest, answers_salt)
+            loser = random_arm(lows == lowest, losers_salt)
+            active = state & ~(view.mask(loser) & drops)
+            return answer, active, active & ~view.mask(answer)
+
+        if view.epsilon is None:
+            # Only a drop can end the race, so most rounds need break no tie.
+            answer, active, rivals = lax.cond(drops, ranked, lambda: (jnp.int32(0), state, state))
+            stop = ~jnp.any(rivals)
+        else:
+            answer, active, rivals = ranked()
+            runner_up = jnp.max(jnp.where(rivals, view.sums, lowest)) / count
+            stop = ~jnp.any(rivals) | jnp.greater(*self.compare(view, best, runner_up, count, beta, view.epsilon))
         return Test(stop, answer, evidence, needed), Choice(active, active)
 
     def race_judge(self, view: View, level: Array) -> Callable[[Standings], Ruling] | None:

@@ -73,3 +73,10 @@ def to_jax_key(key: Array) -> Array:
 def uniform(random_bits: Array) -> Array:
     """A float64 strictly between 0 and 1, symmetric about one half, from the top 52 bits."""
     return ((random_bits >> 12).astype(jnp.int64).astype(jnp.float64) + 0.5) * 2.0**-52
+
+
+def top_53_bits(random_bits: Array) -> Array:
+    """As a whole float64. It is made from the two words, since many processors convert only 32-bit integers quickly."""
+    high = (high_word(random_bits) ^ jnp.uint32(2**31)).astype(jnp.int32).astype(jnp.float64)
+    low = (low_word(random_bits) >> 11).astype(jnp.int32).astype(jnp.float64)
+    return (high * 2.0**21 + 2.0**52) + low

@@ -292,6 +292,8 @@ def _simplified(graph: Graph, op: str, dtype: np.dtype, args: Sequence[Value]) -
     known = [arg.data for arg in args if arg.op == "constant"]
     if op == "select":
         return _simplified_choice(*args)
+    if op == "cast" and dtype == U32 and (word := _word_of(args[0])) is not None:
+        return word
     if not known:
         return None
     if len(known) == len(args):
@@ -317,6 +319,17 @@ def _simplified(graph: Graph, op: str, dtype: np.dtype, args: Sequence[Value]) -
     if op == "div" and left.is_float and math.frexp(number)[0] == 0.5 and 1e-30 < number < 1e30:
         return left * (1 / number)
     return None
+
+
+def _word_of(value: Value) -> Value | None:
+    """The low word of a uint64 that was joined from two, or of that shifted down to its high word."""
+    is_high = value.op == "shr" and value.args[1] is value.like(32)
+    joined = value.args[0] if is_high else value
+    if joined.dtype != U64 or joined.op != "or" or joined.args[0].op != "shl":
+        return None
+    (high, shift), low = joined.args[0].args, joined.args[1]
+    is_join = shift is shift.like(32) and all(each.op == "cast" and each.args[0].dtype == U32 for each in (high, low))
+    return (high if is_high else low).args[0] if is_join else None
 
 
 def _simplified_choice(condition: Value, yes: Value, no: Value) -> Value | None:

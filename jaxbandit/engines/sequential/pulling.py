@@ -18,10 +18,15 @@ MOST_SINGLY = 64
 """A larger batch of one arm's pulls is one draw of their sum, where the rewards have such a draw."""
 
 
-class Draw(NamedTuple):
+class Gains(NamedTuple):
     counts: Array
     totals: Any
     """For each arm, the sum of its rewards and those of the model's summaries."""
+
+
+class Draw(NamedTuple):
+    gains: Callable[[Array], Gains]
+    """Given whether the pulls are made after all."""
     pulls: Array
     arms_exist: Array | bool = True
 
@@ -48,24 +53,32 @@ class Arms:
 
     def pull(self, before: Array, choice: Choice, room: Array) -> Draw:
         """The totals of a batch of more than `room` pulls are not worked out."""
-        arms, pull = jnp.arange(len(self.means), dtype=jnp.int32), jnp.asarray(choice.pull)
+        pull = jnp.asarray(choice.pull)
         if choice.repeat is not None:
             # Anything past the int32 range is past the cap too.
             most = jnp.iinfo(jnp.int32).max
             counts = jnp.where(pull, jnp.clip(jnp.asarray(choice.repeat, jnp.float64), 0, most).astype(jnp.int32), 0)
             pulls = jnp.minimum(jnp.sum(counts, dtype=jnp.int64), most).astype(jnp.int32)
-            return Draw(counts, self._pull_many(before, jnp.where(pulls <= room, counts, 0)), pulls)
+            totals = self._pull_many(before, jnp.where(pulls <= room, counts, 0))
+            return Draw(lambda is_made: only(is_made, Gains(counts, totals)), pulls)
         if pull.dtype == bool:
-            return Draw(pull.astype(jnp.int32), only(pull, self.pull_each(before)), jnp.sum(pull, dtype=jnp.int32))
-        chosen, counts, draws = [pull] if pull.ndim == 0 else list(pull), jnp.zeros_like(before), []
+            each = Gains(jnp.ones_like(before), self.pull_each(before))
+            return Draw(lambda is_made: only(pull & is_made, each), jnp.sum(pull, dtype=jnp.int32))
+        return self._pull_in_turn(before, [pull] if pull.ndim == 0 else list(pull))
+
+    def _pull_in_turn(self, before: Array, chosen: list[Array]) -> Draw:
+        arms, singles = jnp.arange(len(self.means), dtype=jnp.int32), []
         for slot, arm in enumerate(chosen):
             number = before[arm] + sum((earlier == arm).astype(jnp.int32) for earlier in chosen[:slot])
             totals = self._pull(keys.bits(self.key, number, arm), arm, self.means[arm])
-            counts += (arms == arm).astype(jnp.int32)
-            draws.append(only(arms == arm, jax.tree.map(lambda total: total[None], totals)))
-        return Draw(
-            counts, functools.reduce(_added, draws), jnp.int32(len(draws)), jnp.all((pull >= 0) & (pull < len(arms)))
-        )
+            singles.append(jax.tree.map(lambda total: total[None], Gains(jnp.int32(1), totals)))
+
+        def gains(is_made: Array) -> Gains:
+            masks = (arms == jnp.where(is_made, arm.astype(jnp.int32), -1) for arm in chosen)
+            return functools.reduce(_added, map(only, masks, singles))
+
+        listed = jnp.stack(chosen)
+        return Draw(gains, jnp.int32(len(chosen)), jnp.all((listed >= 0) & (listed < len(arms))))
 
     def _pull(self, bits: Array, arm: Array, mean: Array) -> Any:
         return self._totals(as_reward(self.rewards.draw(bits, arm, mean)), self.model.summarise)

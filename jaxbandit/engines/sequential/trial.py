@@ -16,7 +16,7 @@ from jaxbandit.core.rewards import Rewards
 from jaxbandit.core.rule import Choice, SequentialRule, Test
 from jaxbandit.core.view import View
 from jaxbandit.custom.user_code import definition_place, is_users
-from jaxbandit.engines.sequential.pulling import Arms, only
+from jaxbandit.engines.sequential.pulling import Arms
 from jaxbandit.engines.sequential.races import race
 from jaxbandit.engines.sequential.rounds import Rounds, round_robin
 from jaxbandit.engines.sequential.tilt import Proposal, Tilt
@@ -230,8 +230,9 @@ class Program:
         if tilt is not None:
             running &= ~tilt.waits(trial.pulls)
         pulling &= running
-        sums, summaries = jax.tree.map(jnp.add, (trial.sums, trial.summaries), only(pulling, draw.totals))
-        counts = trial.counts + jnp.where(pulling, draw.counts, 0)
+        gains = draw.gains(pulling)
+        sums, summaries = jax.tree.map(jnp.add, (trial.sums, trial.summaries), gains.totals)
+        counts = trial.counts + gains.counts
         pulls = trial.pulls + jnp.where(pulling, draw.pulls, 0)
         if (seen := trial.seen) is not None:
             is_due = lax.div(pulls, inputs.feedback_every) > lax.div(trial.pulls, inputs.feedback_every)
@@ -252,7 +253,7 @@ class Program:
             tilt=tilt,
             seen=seen,
             drawn_means=trial.drawn_means,
-            hints=view.shortcuts.after_pulls(pulling & (draw.counts > 0), _means(inputs, counts, sums)),
+            hints=view.shortcuts.after_pulls(gains.counts > 0, _means(inputs, counts, sums)),
         )
 
     def judge(self, inputs: Inputs, trial: Trial) -> Array:

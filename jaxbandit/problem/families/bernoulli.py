@@ -11,6 +11,7 @@ from jaxbandit.problem.families.divergence import deviance
 from jaxbandit.problem.families.family import EDGE, Family, Floats, Geometry, Point
 from jaxbandit.randomness.binomial import binomial
 from jaxbandit.randomness.continuous import gamma
+from jaxbandit.randomness.keys import top_53_bits
 from jaxbandit.randomness.round_scores import BernoulliScores
 from jaxbandit.randomness.round_sums import RoundSums, bernoulli_sums
 from jaxbandit.randomness.round_tails import BernoulliTails
@@ -47,7 +48,7 @@ class Bernoulli(Family):
 
     def reward(self, random_bits: Array, mean: Array) -> Array:
         # Exact to 2⁻⁵³, and at means of 0 and 1.
-        return ((random_bits >> 11).astype(jnp.int64).astype(jnp.float64) < mean * 2.0**53).astype(jnp.float64)
+        return (top_53_bits(random_bits) < mean * 2.0**53).astype(jnp.float64)
 
     def reward_sum(self, key: Array, mean: Array, pulls: Array) -> Array:
         return binomial(key, jnp.uint32(0), pulls.astype(jnp.int64), mean, 1 - mean).astype(jnp.float64)
