@@ -1,21 +1,22 @@
 """Runs every built-in rule on every family under the kernel and under XLA, and compares their errors and costs."""
 
 import argparse
+import itertools
 import math
 import sys
 
 from reference_check import sigmas
 from report_table import Row, print_table
-from rule_cases import Case, cases
+from rule_cases import Case, cases, many_arm_cases
 from scipy import stats
 
 import jaxbandit as jb
 
 
-def compare(case: Case, trials: int = 4096, device: str = "auto") -> Row:
+def compare(case: Case, trials: int = 4096, device: str = "auto", most_pulls: int = 20_000) -> Row:
     """The two draw the same rewards, so a trial differs only if a last bit turns it. The limits are nonetheless those
     of independent samples, which hold however many turn."""
-    cap = {} if case.delta is None else {"max_pulls": 2e9 if case.name == "exponential-gap" else 20_000}
+    cap = {} if case.delta is None else {"max_pulls": 2e9 if case.name == "exponential-gap" else most_pulls}
     kernel, xla = (
         jb.simulate(*case.problem(), case.delta, trials=trials, backend=each, device=device, **case.options, **cap)
         for each in ("kernel", "xla")
@@ -35,7 +36,9 @@ def compare(case: Case, trials: int = 4096, device: str = "auto") -> Row:
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    sys.exit(not print_table("The kernel against XLA", map(compare, cases(every_family=True))))
+    few = map(compare, cases(every_family=True))
+    many = (compare(case, trials=64, most_pulls=1500) for case in many_arm_cases(50))
+    sys.exit(not print_table("The kernel against XLA", itertools.chain(few, many)))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ import jax
 import numpy as np
 from jax.experimental import topologies
 from report_table import Row, print_table
-from rule_cases import Case, cases
+from rule_cases import SLIDES, Case, cases, many_arm_cases
 
 import jaxbandit as jb
 from jaxbandit.core.algorithm import Criterion
@@ -26,8 +27,10 @@ from jaxbandit.engines.sequential import xla_runner
 from jaxbandit.engines.sequential.backends import Kernels
 from jaxbandit.engines.sequential.job import SequentialJob
 from jaxbandit.engines.sequential.lanes import Order, idle_lanes, one_lane
+from jaxbandit.engines.sequential.traced import trace
 from jaxbandit.regions.counting import Batch, Subject
 from jaxbandit.studies.catalogue import make_experiment
+from tests.engines.kernel.warps_on_host import WarpsOnHost
 
 # What XLA would read from the card, as its GpuTargetConfigProto.
 H100 = """
@@ -90,8 +93,8 @@ def tiles_row() -> Row:
 
 
 def kernel_row(label: str, job: SequentialJob, has_target: bool = False) -> Row:
-    kernels = Kernels(job.traced, job.inputs, job.goal)
-    found = assemble(cuda.ptx(kernels.graph))
+    kernels = Kernels(job.traced, job.inputs, job.goal, has_loops=False)
+    found = assemble(cuda.ptx(kernels.graph, cuda.written(kernels.graph)))
     same = kernels.agrees(CpuKernel(kernels.graph, THREAD), job.inputs, job.goal)
     met = not has_target or (not found.spilled_bytes and found.step <= MOST_INSTRUCTIONS)
     return Row(
@@ -100,6 +103,23 @@ def kernel_row(label: str, job: SequentialJob, has_target: bool = False) -> Row:
         f"no spills, at most {MOST_INSTRUCTIONS:,}" if has_target else "",
         "the CPU's bits" if same else "OTHER BITS",
         same and met and found.kernels == 1,
+    )
+
+
+def warp_row(case: Case, is_run: bool) -> Row:
+    """On many arms a warp runs each trial. The host plays its threads in turn, which is slow, so only a few are run."""
+    experiment = case.experiment()
+    job = experiment.plain_job(case.criteria(experiment))
+    program = trace(replace(job.program, takes_shortcuts=True), job.inputs, job.limits[0])
+    kernels = Kernels(program, job.inputs, job.goal, has_loops=True)
+    found = assemble(cuda.ptx(kernels.graph, cuda.written(kernels.graph)))
+    same = not is_run or kernels.agrees(WarpsOnHost(kernels.graph), job.inputs, job.goal)
+    return Row(
+        case.label,
+        f"{found.registers} registers, {found.spilled_bytes} bytes spilled",
+        "no spills",
+        ("the CPU's bits" if same else "OTHER BITS") if is_run else "",
+        same and not found.spilled_bytes and found.kernels == 1,
     )
 
 
@@ -116,6 +136,9 @@ def rows() -> Iterator[Row]:
     yield case_row(slides, has_target=True)
     yield from map(case_row, cases(every_family=False))
     yield tiles_row()
+    yield from (warp_row(case, is_run=case.name in SLIDES or "top" in case.options) for case in many_arm_cases(100))
+    for name in (*SLIDES, "eb-tci"):
+        yield warp_row(Case(name, "bernoulli", np.linspace(0.7, 0.3, 1000)), is_run=False)
     job = slides.experiment().plain_job([Criterion(0.1)])
     lanes = idle_lanes(one_lane(job.traced), 2**16)
     advance = partial(xla_runner.advance, job.traced, False)

@@ -34,7 +34,9 @@ class Case:
     @property
     def label(self) -> str:
         extras = [f"{key}={value}" for key, value in (self.settings | self.options).items()]
-        return ", ".join([self.name, self.family, *extras, *self.arms])
+        arms = len(self.arms.get("features", self.means))
+        size = [f"{arms:,} arms"] if arms > 4 else []
+        return ", ".join([self.name, self.family, *extras, *self.arms, *size])
 
     @property
     def delta(self) -> float | None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from jaxbandit.core.algorithm import Criterion
+from jaxbandit.core.rule import SequentialRule
 from jaxbandit.engines.elimination.job import BatchJob
 from jaxbandit.engines.runtime.devices import find_workers
 from jaxbandit.stats.tally import Tally
@@ -23,6 +24,8 @@ from jaxbandit.sweeps.records import Cell
 
 # Seconds on one CPU core: an arm of a sequential step, an arm of a round, and a distinct mean of a round.
 _STEP_SECONDS, _ARM_SECONDS, _LEVEL_SECONDS = 1e-8, 6e-8, 1e-6
+# On many arms: a pull in a whole round, a step, and each arm of a step, of which the rules look at more or fewer.
+_PULL_IN_ROUND_SECONDS, _LOOPED_STEP_SECONDS, _LOOPED_ARM_SECONDS = 5e-9, 2e-7, 2e-9
 _PROCESS_BYTES, _LANE_ARM_BYTES, _RUN_BYTES = 500 * 2**20, 400, 100
 
 
@@ -111,11 +114,20 @@ def paces(cells: Sequence[PlannedCell]) -> dict[str, float]:
 def _trial_seconds(experiment: Any, cell: Cell) -> float:
     bandit, criterion, engine = experiment.bandit, cell.criterion, cell.identity["engine"]
     if engine == "sequential":
-        return _STEP_SECONDS * bandit.arms * _rule_pulls(experiment, criterion, cell.facts["characteristic_time"])
+        return _pull_seconds(experiment) * _rule_pulls(experiment, criterion, cell.facts["characteristic_time"])
     rounds = experiment.plan(criterion).rounds
     if engine == "groups":
         return _LEVEL_SECONDS * len(np.unique(bandit.levels)) * len(rounds)
     return _ARM_SECONDS * sum(step.arms for step in rounds)
+
+
+def _pull_seconds(experiment: RuleExperiment) -> float:
+    rule, arms = experiment.algorithm, experiment.bandit.arms
+    if arms <= rule.most_arms_unrolled or experiment.backend == "xla":
+        return _STEP_SECONDS * arms
+    kind = type(rule)
+    in_rounds = (kind.round_robin_test, kind.race_judge) != (SequentialRule.round_robin_test, SequentialRule.race_judge)
+    return _PULL_IN_ROUND_SECONDS if in_rounds else _LOOPED_STEP_SECONDS + _LOOPED_ARM_SECONDS * arms
 
 
 def _rule_pulls(experiment: RuleExperiment, criterion: Criterion, time: float | None) -> float:

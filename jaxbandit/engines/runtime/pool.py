@@ -25,6 +25,9 @@ class Backend(NamedTuple):
     """Why a sequential rule does not run on the kernel."""
     threads: int = 1
     """Workers for each device."""
+    most_workers: int | None = None
+    widest: int | None = None
+    """With `most_workers`, what takes the place of the job's own limit, if the backend needs less memory than XLA."""
 
 
 class TrialQueue:
@@ -118,10 +121,12 @@ def stream(
 
     `width` only narrows the job's own batch, and so does a device that runs out of memory.
     """
-    workers = list(workers) * job.backend(compiler, workers).threads
+    backend = job.backend(compiler, workers)
+    workers = list(workers) * backend.threads
     room = _WAITING_BYTES * (1 if workers[0].platform == "cpu" else len(workers))
-    workers = workers[: max(1, min(job.most_workers(workers[0]), stop - first))]
-    best = min(job.width(device, -(-(stop - first) // len(workers))) for device in workers)
+    workers = workers[: max(1, min(backend.most_workers or job.most_workers(workers[0]), stop - first))]
+    share = -(-(stop - first) // len(workers))
+    best = min(share, backend.widest) if backend.widest else min(job.width(device, share) for device in workers)
     width = min(width or best, best)
     while first < stop:
         queue = TrialQueue(first, stop, max(room // job.outcome_bytes, 2 * width * len(workers)), len(workers))

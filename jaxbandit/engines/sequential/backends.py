@@ -27,6 +27,8 @@ BACKENDS = ("auto", "kernel", "xla")
 # The most instructions for `auto`. Past them a kernel is slow to compile, and on a GPU outgrows the registers.
 # The choice must not depend on the number of trials or of workers, since the two backends round differently.
 _MOST_ON_CPU, _MOST_ON_GPU = 50_000, 20_000
+_MOST_SCRATCH = 2**32
+"""The bytes for all cores together."""
 _CHECKED_TRIALS, _CHECKED_WARPS, _CHECKED_STEPS = 256, 8, 200
 
 
@@ -56,6 +58,15 @@ class Kernels:
                 if self._gpu_trouble:
                     warnings.warn(f"XLA takes over, because {self._gpu_trouble}", stacklevel=1)
         return self._gpu_trouble if cards else None
+
+    def backend(self, on_cpu: bool) -> Backend:
+        """While one thread copies and files a GPU's page, the other's launch keeps the card busy."""
+        backend = Backend("kernel", None, threads=1 if on_cpu else 2)
+        if not self.has_loops:
+            return backend
+        if on_cpu:
+            return backend._replace(most_workers=max(1, _MOST_SCRATCH // self.on_cpu.code.scratch), widest=1)
+        return backend._replace(widest=min(kernel.most_lanes for kernel in self._on_gpus.values()))
 
     def runner(self, inputs: Inputs, goal: Goal, device: Any, width: int) -> KernelRunner:
         """A core runs one vector of lanes. A GPU runs up to `width`, but no more than it holds at once."""
@@ -131,8 +142,7 @@ def choose(
         kernels = built(True, limit)
     reason = kernels if isinstance(kernels, str) else kernels.trouble_on(devices, inputs, goal, compiler)
     if reason is None and isinstance(kernels, Kernels):
-        # While one thread copies and files a GPU's page, the other's launch keeps the card busy.
-        return Backend("kernel", None, threads=1 if on_cpu else 2), kernels
+        return kernels.backend(on_cpu), kernels
     if wanted == "kernel":
         raise InputError(f"{rule.name} needs XLA here, because {reason}: use the backend auto")
     return Backend("xla", reason), None

@@ -21,8 +21,8 @@ from jaxbandit.engines.sequential.lanes import Ending, Goal, Lanes, Order, Strid
 from jaxbandit.engines.sequential.traced import TracedProgram
 from jaxbandit.engines.sequential.trial import RUNNING, Inputs, Trial
 
-# A core takes a step several times sooner than a lone thread of a GPU, and gives the same bits.
-_TAIL_ON_CPU = 64
+# A core gives a GPU's bits, and is taken to run this many of its vectors as quickly as a GPU runs a few lanes.
+_VECTORS_IN_TAIL = 4
 # About so many pulls in bulk take as long as one step, which keeps segments of about one length in time.
 _LOG_PULLS_IN_STEP = 5
 
@@ -121,6 +121,7 @@ class KernelRunner:
         self._levels, self._columns = int(goal.level_count), shared.fact_layout(inputs)[0]
         self._one_lane = jax.tree.map(lambda array: array[..., 0], lanes)
         self._on_cpu: Callable[[Lanes], KernelRunner] | None = on_cpu and partial(KernelRunner, on_cpu, inputs, goal)
+        self._tail = _VECTORS_IN_TAIL * on_cpu.width if on_cpu else 0
         fixed, table = _without_table(goal)
         memory.write(self._memory, "fixed", (inputs, fixed))
         memory.write(self._memory, "table", table)
@@ -151,6 +152,6 @@ class KernelRunner:
         return memory.read_own(self._memory, "lanes", self._one_lane, self.width)
 
     def for_tail(self, busy: int, seconds: float) -> "KernelRunner":
-        if self._on_cpu and busy <= _TAIL_ON_CPU:
-            return self._on_cpu(shared.busiest(self.lanes(), _TAIL_ON_CPU))
+        if self._on_cpu and busy <= self._tail:
+            return self._on_cpu(shared.busiest(self.lanes(), self._tail))
         return self
