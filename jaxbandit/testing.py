@@ -6,17 +6,21 @@ from typing import Any
 
 import chex
 import jax
+import numpy as np
 
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.algorithm import Algorithm
 from jaxbandit.core.schedule import Schedule
+from jaxbandit.engines.kernel.graph import Unsupported
+from jaxbandit.engines.sequential.shortcut_check import BothForms, keeps_shortlist
 from jaxbandit.studies.api import make_trial, simulate
-from jaxbandit.studies.catalogue import make_algorithm
+from jaxbandit.studies.catalogue import make_algorithm, make_experiment
 from jaxbandit.studies.result import Result
 
 _TRIALS = 256
 _DELTAS = (0.2, 0.02)
 _MAX_PULLS = 10**7
+_MANY_ARMS = 60
 
 
 def check_algorithm(
@@ -66,5 +70,28 @@ def check_algorithm(
         top = options.get("top", 1)
         edges = run([1.0] * top + [0.0] * (len(means) - top))
         need(not any(result.censored for result in edges), "does not stop on means of 1 and 0")
+    if not is_schedule:
+        failure = "takes other steps with a shortlist: the score of `view.lowest` must rise with each shared number"
+        need(_keeps_its_steps(algorithm, means, family, options), failure)
     status = results[0].guarantee
     need(status in ("proved", "outside-assumptions", "heuristic"), f"has a guarantee of unknown status {status!r}")
+
+
+def _keeps_its_steps(rule: Algorithm, means: Sequence[float], family: Any, options: dict[str, Any]) -> bool:
+    """Whether a rule that keeps a shortlist has the same trials without it, on many arms in the range of the means."""
+    problem = {key: value for key, value in options.items() if key not in ("budget", "max_pulls")}
+    caps = np.geomspace(_MANY_ARMS, 20_000, 25).astype(int).tolist()
+
+    def job_on(bandit: Bandit) -> Any:
+        experiment = make_experiment(rule, bandit, **problem)
+        limit = (None, caps[-1]) if "budget" in options else (_DELTAS[1], None)
+        return experiment.plain_job(experiment.criteria(*limit))
+
+    with jax.enable_x64(True):
+        if not keeps_shortlist(job_on(Bandit(means, family))):
+            return True
+        many = Bandit([means[0], *np.linspace(means[1], min(means), _MANY_ARMS - 1)], family)
+        try:
+            return BothForms(job_on(many)).agree(many.means, caps, seed=0)
+        except Unsupported:  # XLA takes no shortcuts.
+            return True

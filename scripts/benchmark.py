@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import benchmark_many_arms as many
 import jax
 import numpy as np
 import pandas
@@ -37,6 +38,14 @@ from jaxbandit.studies.catalogue import ALGORITHMS, make_algorithm
 SLIDES = {"μ₁": [0.5, 0.45, 0.43, 0.4], "μ₂": [0.3, 0.21, 0.2, 0.19, 0.18]}
 APPENDIX_E = "0.7000000000001,0.5x299999"
 SMALL_RUN = "run track-and-stop --means 0.5,0.45,0.43,0.4 --delta 0.1 --set threshold=heuristic --trials 1000"
+SIZES_SWEEP = f"""
+trials = 1000
+[[grid]]
+algorithms = "eb-tci"
+instance = {{ kind = "crowd", best = 0.7, near = 0.5, rest = 0.4, count = 1 }}
+arms = {list(range(2, 63, 3))}
+delta = 0.05
+"""
 ALL_CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 SCRATCH = tempfile.TemporaryDirectory()
 BASELINE_PULLS = 8e6
@@ -71,14 +80,29 @@ def pull_ns(result: jb.Result) -> float:
     return 1e9 * result.seconds / result.total_pulls
 
 
-def c_pull_ns(name: str, means: tuple[float, ...], mean_pulls: float) -> float:
+def run_in_c(name: str, threshold: str, delta: float, cap: float, trials: int, means: Any) -> dict[str, float]:
     program = Path(SCRATCH.name) / "scalar_bai"
     if not program.exists():
         source = Path(__file__).with_name("scalar_bai.c")
         subprocess.run(["cc", "-O3", "-march=native", "-o", program, source, "-lm"], check=True)
+    arguments = [name, threshold, delta, cap, trials, 1, *means]
+    return json.loads(subprocess.check_output([program, *map(str, arguments)]))
+
+
+def c_pull_ns(name: str, means: tuple[float, ...], mean_pulls: float) -> float:
     trials = round(BASELINE_PULLS * 4 / len(means) / mean_pulls)
-    arguments = [name, "heuristic", 0.1, 1e7, trials, 1, *means]
-    return json.loads(subprocess.check_output([program, *map(str, arguments)]))["ns_per_pull"]
+    return run_in_c(name, "heuristic", 0.1, 1e7, trials, means)["ns_per_pull"]
+
+
+def c_many_arms_ns(name: str, means: np.ndarray, most_pulls: int) -> float:
+    """With the cap or else the trials raised, until they take a second or two."""
+    arms, more, trials = len(means), 256, 1
+    while (found := run_in_c(name, "informational", 0.05, min(arms + more, most_pulls), trials, means))["seconds"] < 1:
+        if found["censored"] and arms + more < most_pulls:
+            more *= 3
+        else:
+            trials *= 3
+    return 1e9 * found["seconds"] / (trials * (found["mean_pulls"] - arms))
 
 
 def numpy_saba_seconds(bandit: jb.Bandit, trials: int = 40) -> float:
@@ -211,15 +235,23 @@ def host_time() -> Iterator[Row]:
     )
 
 
-def many_arms() -> Iterator[Row]:
-    yield against_c("track-and-stop", "100 arms", ladder(100), 2_000, 2)
-    # The cap, the same for each arm at both sizes, keeps this to seconds.
-    few, many = (
-        pull_ns(sequential("track-and-stop", tuple(ladder(arms)), trials, max_pulls=10 * arms)) / arms
-        for arms, trials in ((100, 1280), (1000, 64))
-    )
-    work = "track-and-stop, 1,000 arms, ns for each arm and pull"
-    yield ratio_row(work, f"{many:.1f}", f"100 arms {few:.1f}", many / few, most=1.5)
+def compiling_many_arms() -> Iterator[Row]:
+    """The median of three times each. Then a sweep over many sizes, in a new process with an empty cache."""
+
+    def seconds(name: str, arms: int) -> float:
+        forget_programs()
+        return timed(name, jb.Bandit(ladder(arms)), trials=1, max_pulls=arms).compile_seconds
+
+    for name in many.TARGETS:
+        few, lots = (np.median([seconds(name, arms) for _ in range(3)]) for arms in (4, 1000))
+        yield ratio_row(
+            f"{name}, compiling for 1,000 arms", f"{lots:.2f} s", f"4 arms {few:.2f} s", lots / few, most=1.5
+        )
+    folder = Path(SCRATCH.name)
+    (folder / "sizes.toml").write_text(SIZES_SWEEP)
+    forget_programs()
+    cold = command_seconds(f"sweep {folder / 'sizes.toml'} --store {folder / 'sizes.db'}")
+    yield Row("a sweep of eb-tci over 21 sizes from 2 to 62", f"{cold:.1f} s", "", "", None)
 
 
 def elimination() -> Iterator[Row]:
@@ -389,7 +421,10 @@ ONE_CORE: dict[str, Callable[[], Iterator[Row]]] = {
     "host-time": host_time,
     "cold-start": cold_start,
     "every-rule": every_rule,
-    "many-arms": many_arms,
+    "many-arms": partial(many.five_rules, c_many_arms_ns),
+    "many-arms-variants": many.gaussian_arms_and_slack,
+    "many-arms-rules": partial(many.other_rules, c_many_arms_ns),
+    "many-arms-sets": many.sets_of_arms,
     "elimination": elimination,
     "many-deltas": many_deltas,
     "importance": importance,
@@ -398,7 +433,7 @@ ONE_CORE: dict[str, Callable[[], Iterator[Row]]] = {
     "random-bandits": random_bandits,
     "tables": tables,
 }
-PARTS = {**ONE_CORE, "two-cores": two_cores, "start-up": start_up}
+PARTS = {**ONE_CORE, "many-arms-compiling": compiling_many_arms, "two-cores": two_cores, "start-up": start_up}
 
 
 def rows(parts: list[str]) -> Iterator[Row]:

@@ -25,7 +25,7 @@ class KLLucb(ThresholdRule):
 
         if view.top == 1:
             weakest, lower = view.leader, lower_bound(view.family, view.best_mean, levels[view.leader])
-            rival = view.lowest(minus_upper, -beta)
+            rival = view.lowest(minus_upper, -beta, takes_arrays=True)
             challenger, highest = rival.arm, -rival.score
         else:
             lowers = jnp.where(view.in_top, lower_bound(view.family, view.means, levels), jnp.inf)

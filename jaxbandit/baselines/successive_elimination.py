@@ -41,7 +41,7 @@ class SuccessiveElimination(HoeffdingRule):
 
     def race_judge(self, view: View, level: Array) -> Callable[[Standings], Ruling] | None:
         def judge(standings: Standings) -> Ruling:
-            needed = _needed_gap(view, level, standings.count)
+            needed = _needed_gap(view, level, standings.rounds)
             lead = (standings.best - standings.second).astype(jnp.float32) + view.slack
             drops = (standings.best - standings.worst).astype(jnp.float32) >= needed
             # All that trail by so much leave before the next round, so their order is of no account.

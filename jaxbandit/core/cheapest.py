@@ -12,7 +12,7 @@ from jaxbandit.core.pieces import Costs, Rows
 from jaxbandit.randomness.ties import best_lot, owner_of
 
 Bonus = Callable[[Array], Array]
-"""From the float32 count of a piece's challenger to what is added to its cost. It must not be negative."""
+"""From the float32 counts of some challengers to what is added to the costs of their pieces."""
 
 
 class Cheapest(NamedTuple):

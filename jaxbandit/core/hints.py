@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.core.shortlist import Lowest, Search, Shortlist
+from jaxbandit.core.shortlist import Lowest, Search, Shortlist, reads_only_arguments
 from jaxbandit.randomness.ties import random_arm
 
 
@@ -39,6 +39,12 @@ class Hints(NamedTuple):
             rounds_stopped_at=jnp.int32(0),
         )
 
+    def after_rounds(self, means: Array, pulls: Array, is_stuck: Array) -> Self:
+        """After whole rounds, in which any arm may have taken the lead. Rules that draw those keep no shortlist."""
+        return self._replace(
+            means=means, runner_up=jnp.float64(jnp.inf), rounds_stopped_at=jnp.where(is_stuck, pulls, 0)
+        )
+
 
 class Lead(NamedTuple):
     arm: Array
@@ -49,10 +55,12 @@ class Lead(NamedTuple):
 class Shortcuts:
     """One step's use of the hints, or with none, the plain forms. A hint that no step reads is not kept up."""
 
-    def __init__(self, hints: Hints | None, is_outermost: Callable[[], bool]) -> None:
+    def __init__(self, hints: Hints | None, is_outermost: Callable[[], bool], fixed: object) -> None:
+        """`fixed` is a pytree of the arrays that stay the same for the whole trial."""
         self.is_on = hints is not None
         self._hints = hints
         self._is_outermost = is_outermost
+        self._fixed = fixed
         self._changes: dict[str, Any] = {}
         self._lead: dict[str, Array] = {}
         self._is_lead_read = False
@@ -60,6 +68,7 @@ class Shortcuts:
         """A least score, and whether the witness has made it needless."""
 
     def lead(self, means: Array, salt: Array, is_tracked: bool) -> Lead:
+        """The means can be tracked if only a pulled arm's moves."""
         best = jnp.max(means)
         leader = random_arm(means == best, salt)
         is_rival = jnp.arange(len(means), dtype=jnp.int32) != leader
@@ -101,7 +110,9 @@ class Shortcuts:
         return jnp.where(fails_again, False, score > bar), least
 
     def lowest(self, search: Search, when: Array) -> Lowest | None:
-        if not (hints := self._unused("shortlist")):
+        """None if there can be no shortlist. A step has only one."""
+        hints = self._unused("shortlist")
+        if not (hints and self._lead and reads_only_arguments(search, self._fixed)):
             return None
         found, self._changes["shortlist"] = hints.shortlist.lowest(search, when)
         return found

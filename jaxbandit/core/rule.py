@@ -51,7 +51,7 @@ class Standings(NamedTuple):
     best: Array
     second: Array
     worst: Array
-    count: Array
+    rounds: Array
     pulls: Array
     """Of all the arms."""
 
@@ -75,7 +75,7 @@ class SequentialRule(Algorithm):
     takes_budget: ClassVar[bool] = False
     """Whether its own test reads `view.budget`."""
     most_arms_unrolled: ClassVar[int] = 28
-    """Up to here the kernel runs trials side by side, and past it one at a time. Where that is quicker depends on the rule."""
+    """Up to here the kernel is quicker with this rule's trials side by side, and past it with one at a time."""
 
     @property
     def tests_apart(self) -> bool:

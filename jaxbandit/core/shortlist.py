@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import DTypeLike
 
+from jaxbandit.core.packing import packed
 from jaxbandit.randomness.ties import random_among, random_arm
 
 MOST_SHARED = 4
@@ -51,15 +52,15 @@ class Search(NamedTuple):
 
 
 def reads_only_arguments(search: Search, fixed: object) -> bool:
-    """Whether a score takes nothing from its trial but what it is given, and each arm's from that arm alone.
+    """Whether a score takes nothing from its trial but what it is given.
 
     It may also read the arrays in the pytree `fixed`. No bound holds for any other score.
     """
-    one = [jax.ShapeDtypeStruct((), each.dtype) for each in (search.means, search.counts)]
-    traced = jax.make_jaxpr(search.score)(*one, *search.shared)
+    if len(search.shared) > MOST_SHARED or any(jnp.shape(each) for each in search.shared):
+        return False
     allowed = {id(leaf) for leaf in jax.tree.leaves(fixed)}
-    is_closed = all(id(each) in allowed or not isinstance(each, jax.core.Tracer) for each in traced.consts)
-    return is_closed and traced.out_avals[0].shape == () and 0 < len(search.shared) <= MOST_SHARED
+    read = jax.make_jaxpr(search.score)(search.means, search.counts, *search.shared).consts
+    return all(id(each) in allowed or not isinstance(each, jax.core.Tracer) for each in read)
 
 
 def _usual_length(arms: int) -> int:
@@ -118,7 +119,9 @@ class Shortlist(NamedTuple):
         exact = search.lowest_of(scores)
         # While the lead keeps changing hands, a list would never be read.
         stale = self._replace(leader=search.leader, bar=jnp.float64(-jnp.inf))
-        following = lax.cond(is_same_leader & self.is_trusted, lambda: self._drawn_up(search, scores, exact.score), lambda: stale)
+        following = lax.cond(
+            is_same_leader & self.is_trusted, lambda: self._drawn_up(search, scores, exact.score), lambda: stale
+        )
         unasked = Lowest(search.leader, jnp.zeros_like(found.score))
         listed = lax.cond(holds, lambda: found, lambda: unasked)
         excess = jnp.maximum(self.size - 2 * _usual_length(len(self.arms)), 0)
@@ -127,19 +130,23 @@ class Shortlist(NamedTuple):
 
     def _lowest_listed(self, search: Search) -> Lowest:
         is_used = jnp.arange(len(self.arms), dtype=jnp.int32) < self.size
-        means, counts = (each.at[self.arms].get(mode="clip", wrap_negative_indices=False) for each in search[1:3])
+        means = search.means.at[self.arms].get(mode="clip", wrap_negative_indices=False)
+        counts = search.counts.at[self.arms].get(mode="clip", wrap_negative_indices=False)
         scores = jnp.where(is_used, search.score(means, counts, *search.shared), jnp.inf)
         least = jnp.min(scores)
         return Lowest(random_among(self.arms, is_used & (scores == least), search.salt), least)
 
-    def _drawn_up(self, search: Search, scores: Array, least: Array) -> Self:
-        # A floor that ended the last list is put lower, and any other closer, since a low one makes the list long.
+    def _next_floors(self, search: Search) -> tuple[list[Array], Array]:
+        """A floor that ended the last list is put lower, and any other closer, since a low one makes the list long."""
         shortfalls = jnp.where(self.bar > -jnp.inf, self.floors - search.padded, 0)
         drifts = jnp.where(shortfalls > 0, _WIDER * (self.drifts + shortfalls), _CLOSER * self.drifts)
         # The first floors are low enough to show a score that falls as a shared number rises.
         probes = jnp.where(self.size == 0, _FIRST_DRIFT * jnp.abs(search.padded), 0)
         pairs = zip(search.shared, search.padded - drifts - probes, strict=False)
-        floors = [_rounded(floor, jnp.result_type(shared)) for shared, floor in pairs]
+        return [_rounded(floor, jnp.result_type(shared)) for shared, floor in pairs], drifts
+
+    def _drawn_up(self, search: Search, scores: Array, least: Array) -> Self:
+        floors, drifts = self._next_floors(search)
         bounds = search.scores(floors)
         bounds = jnp.where(jnp.isnan(bounds), -jnp.inf, bounds)
         bounds -= _MARGIN * jnp.where(bounds < jnp.inf, jnp.abs(bounds) + _NEAR_ZERO, 0)
@@ -172,6 +179,14 @@ def _is_sound(bounds: Array, scores: Array) -> Array:
     return jnp.all(bounds <= scores)
 
 
+class _Bisection(NamedTuple):
+    attempts: Array
+    width: Array
+    """The next to try."""
+    fitting: Array
+    too_wide: Array
+
+
 def _width(bounds: Array, least: Array, guess: Array) -> tuple[Array, Array]:
     """How far above the least score a list takes in about its usual length of arms, beside those that it must.
 
@@ -182,30 +197,18 @@ def _width(bounds: Array, least: Array, guess: Array) -> tuple[Array, Array]:
     def count(width: Array) -> Array:
         return jnp.sum(bounds <= least + width.astype(least.dtype), dtype=jnp.int32)
 
-    def is_open(state: tuple[Array, ...]) -> Array:
-        return state[0] < _MOST_ATTEMPTS
+    wanted = _usual_length(len(bounds))
+    needed = count(jnp.float64(0))
 
-    def attempt(state: tuple[Array, ...]) -> tuple[Array, ...]:
-        attempts, width, fitting, too_wide = state
-        more = count(width) - needed
-        fitting = jnp.where(more <= wanted, width, fitting)
-        too_wide = jnp.where(more <= wanted, too_wide, width)
-        narrower = jnp.where(fitting > 0, jnp.sqrt(fitting * too_wide), width / 4)
+    def attempt(last: _Bisection) -> _Bisection:
+        more = count(last.width) - needed
+        fitting = jnp.where(more <= wanted, last.width, last.fitting)
+        too_wide = jnp.where(more <= wanted, last.too_wide, last.width)
+        narrower = jnp.where(fitting > 0, jnp.sqrt(fitting * too_wide), last.width / 4)
+        following = jnp.where(too_wide < jnp.inf, narrower, 4 * last.width)
         is_right = (more <= wanted) & ((2 * more > wanted) | (needed + more >= len(bounds) - 1))
-        following = jnp.where(too_wide < jnp.inf, narrower, 4 * width)
-        return jnp.where(is_right, _MOST_ATTEMPTS, attempts + 1), following, fitting, too_wide
+        return _Bisection(jnp.where(is_right, _MOST_ATTEMPTS, last.attempts + 1), following, fitting, too_wide)
 
-    wanted, needed = _usual_length(len(bounds)), count(jnp.float64(0))
-    start = jnp.int32(0), jnp.clip(guess, _NARROWEST, _WIDEST), jnp.float64(0), jnp.float64(jnp.inf)
-    _, last, fitting, _ = lax.while_loop(is_open, attempt, start)
-    return fitting, jnp.where(fitting > 0, fitting, last)
-
-
-def packed(mask: Array) -> tuple[Array, Array]:
-    """The places of a mask's true entries, rising, at the front of an int32 array as long as it; and their number."""
-
-    def add(place: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        places, size = state
-        return lax.dynamic_update_index_in_dim(places, place, size.astype(jnp.uint32), 0), size + mask[place]
-
-    return lax.fori_loop(jnp.int32(0), jnp.int32(len(mask)), add, (jnp.zeros(len(mask), jnp.int32), jnp.int32(0)))
+    start = _Bisection(jnp.int32(0), jnp.clip(guess, _NARROWEST, _WIDEST), jnp.float64(0), jnp.float64(jnp.inf))
+    end = lax.while_loop(lambda state: state.attempts < _MOST_ATTEMPTS, attempt, start)
+    return end.fitting, jnp.where(end.fitting > 0, end.fitting, end.width)

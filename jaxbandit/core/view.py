@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.extend.core import get_opaque_trace_state
@@ -15,7 +16,7 @@ from jaxbandit.core.hints import Hints, Lead, Shortcuts
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.others import Others
 from jaxbandit.core.pieces import Pieces, Rows
-from jaxbandit.core.shortlist import Lowest, Search, reads_only_arguments
+from jaxbandit.core.shortlist import Lowest, Search
 from jaxbandit.randomness import counters, keys
 from jaxbandit.randomness.ties import highest, random_arm, scramble
 
@@ -45,7 +46,8 @@ class View:
         units: float,
         hints: Hints | None = None,
     ) -> None:
-        seen, statistics = statistics, model.fitted(statistics)
+        seen = statistics
+        statistics = model.fitted(seen)
         self.model, self.question, self.statistics, self.stopping_state = model, question, statistics, stopping_state
         self.family: Any = model.one_parameter_family
         self.top: Any = question.highest.top
@@ -63,8 +65,8 @@ class View:
         """t, the total number of pulls: int32."""
         self._rule, self._key, self._units, self._idle_steps = rule, key, units, idle_steps.astype(jnp.uint32)
         self._trace, self._known, self._draws, self._ties = get_opaque_trace_state(), dict[Hashable, Any](), 0, 0
-        self.shortcuts = Shortcuts(hints, self._is_outermost)
-        """For the engine."""
+        self.shortcuts = Shortcuts(hints, self._is_outermost, (model, question))
+        """For the engine, and the built-in questions."""
         # A fitted mean can move when another arm is pulled.
         self._lead = self.shortcuts.lead(self.means, self._next_salt(), is_tracked=statistics is seen)
         self._answer = question.answer_in(self)
@@ -143,14 +145,18 @@ class View:
         """The same for an ascent in the weights: see `Pieces.smooth_costs`."""
         return self.pieces.smooth_costs(self.model, self.statistics, weights.astype(jnp.float32))
 
-    def cheapest(self, bonus: Bonus | None = None, needs_challenger: Array | bool = True, salt: Array | None = None) -> Cheapest:
-        """The piece with the lowest cost, with ties broken as by `argmin`, or by `salt`.
+    def cheapest(
+        self, bonus: Bonus | None = None, needs_challenger: Array | bool = True, salt: Array | None = None
+    ) -> Cheapest:
+        """The piece with the lowest cost. On many arms it looks at few of them.
 
-        On many arms it looks at few of them.
-        `bonus` takes the float32 count of a piece's challenger, and gives a number from 0 up to add to its cost.
-        Where `needs_challenger` is false, only the result's `leader` means anything.
+        Args:
+            bonus: From the float32 count of a piece's challenger to a number that is added to its cost.
+            needs_challenger: Where it is false, only the result's `leader` means anything.
+            salt: Breaks the ties, which by default go as in `argmin`.
         """
         salt = self._next_salt() if salt is None else salt
+        bonus = bonus and _for_each_arm(bonus, 1)
         if self.shortcuts.is_on and (found := self.pieces.cheapest_in(self, bonus, salt, jnp.bool(needs_challenger))):
             return found
         if rows := self._rows():
@@ -173,23 +179,21 @@ class View:
         every = self.costs().total if scores is None else jnp.ravel(scores)
         return self.shortcuts.all_above(bar, least, every.__getitem__, lambda: (jnp.argmin(every), jnp.min(every)))
 
-    def lowest(self, score: Callable[..., Array], *shared: Array) -> Lowest:
-        """The arm other than the leader with the lowest score, and that score. Ties are broken as by `random_arm`.
+    def lowest(self, score: Callable[..., Array], *shared: Array, takes_arrays: bool = False) -> Lowest:
+        """The arm other than the leader with the lowest score, and that score. On many arms it scores a shortlist.
 
-        `score(means, counts, *shared)` gives each arm's from its own mean and count, and must not fall as any of the
-        numbers in `shared` rises. On many arms only a shortlist is then scored at most steps.
+        Args:
+            score: From one arm's mean and count, and then the shared numbers. Ties go as in `random_arm`.
+            shared: Up to four numbers of the trial. The score must not fall as any of them rises.
+            takes_arrays: Whether `score` works on the arrays of all arms, element by element, with no `vmap`.
         """
+        score = score if takes_arrays else _for_each_arm(score, 2)
         search = Search(score, self.means, self.counts, self.leader, shared, self.fresh_salt())
-        if self.shortcuts.is_on and reads_only_arguments(search, (self.model, self.question)):
-            if found := self.shortlisted(search, jnp.bool(True)):
-                return found
+        if found := self.shortcuts.lowest(search, jnp.bool(True)):
+            return found
         rivals = Others(self.leader, self.arms)
         scores = score(rivals.of(self.means), rivals.of(self.counts), *shared)
         return search.lowest_of(rivals.including(scores, jnp.inf))
-
-    def shortlisted(self, search: Search, when: Array) -> Lowest | None:
-        """A step has one shortlist, so all later searches get None."""
-        return self.shortcuts.lowest(search, when)
 
     def top_arms(self) -> Array:
         """`highest(means, top)`, which on many arms is not searched for while the last answer is clearly right."""
@@ -277,3 +281,15 @@ class View:
 def _highest_arm(scores: Array, salt: Array) -> Array:
     top = jnp.max(scores)
     return jnp.where(jnp.isnan(top), -1, random_arm(scores == top, salt))
+
+
+def _for_each_arm(function: Callable[..., Array], own: int) -> Callable[..., Array]:
+    """A function of one arm's first `own` arguments and of shared ones, for arrays of any number of arms."""
+
+    def one(*arguments: Array) -> Array:
+        score = jnp.asarray(function(*arguments))
+        if score.shape:
+            raise TypeError(f"one arm's score must be one number, not an array of shape {score.shape}")
+        return score.astype(jnp.promote_types(score.dtype, jnp.float32))
+
+    return lambda *arguments: jax.vmap(lambda *mine: one(*mine, *arguments[own:]))(*arguments[:own])

@@ -64,7 +64,7 @@ class Rivals(Pieces):
             return cost if bonus is None else cost + bonus(counts.astype(jnp.float32))
 
         shared = view.best_mean, view.counts[self.leader]
-        found = view.shortlisted(Search(score, view.means, view.counts, self.leader, shared, salt), when)
+        found = view.shortcuts.lowest(Search(score, view.means, view.counts, self.leader, shared, salt), when)
         return found and Cheapest(found.arm, found.score, self.leader, found.arm)
 
     def as_beats(self, arms: int) -> Beats:

@@ -7,9 +7,9 @@ from jax import Array
 
 from jaxbandit.core.algorithm import Union
 from jaxbandit.core.model import Model
+from jaxbandit.core.packing import packed
 from jaxbandit.core.pieces import Pairs, Pieces
 from jaxbandit.core.question import Highest, Question
-from jaxbandit.core.shortlist import packed
 from jaxbandit.core.view import View
 from jaxbandit.values import ROUNDING
 

@@ -25,7 +25,7 @@ def _unscrambled(word: Array) -> Array:
 
 
 def lots(arms: Array, salt: Array) -> Array:
-    """A distinct uint32 for each of these arms, from one random uint32, for far less than a draw for each would cost."""
+    """A distinct uint32 for each of these arms, from one random uint32, for far less than a draw for each."""
     return scramble(salt ^ scramble(arms.astype(jnp.uint32)))
 
 

@@ -2,4 +2,5 @@
 
 `walker` unrolls a jaxpr into the scalars of a `graph`, by the table in `primitives`. `emitter` writes the graph as LLVM
 IR, and `cpu` and `cuda` compile and launch it. Every rounding is fixed in the graph, so all targets give the same bits.
+`loops` does the same without unrolling the long arrays.
 """

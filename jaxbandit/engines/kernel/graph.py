@@ -16,7 +16,7 @@ DTYPES = frozenset([BOOL, F32, F64, *(np.dtype(f"{kind}{size}") for kind in "iu"
 COMPARISONS = ("eq", "ne", "lt", "le")
 STATEMENTS = ("loop", "branch", "store", "store_own", "ticket")
 FIXED, OUTER, ACROSS = range(3)
-"""How a value varies in a sweep over a long array: not at all, with its outer axes alone, or from element to element."""
+"""How a value varies in a sweep over a long array: not at all, with its outer axes alone, or with each element."""
 
 
 class Unsupported(Exception):

@@ -20,7 +20,7 @@ _CALLBACKS = ("pure_callback", "io_callback", "debug_callback", "debug_print")
 
 
 class Walker:
-    """Writes out every element of every array. Each of `amendments` is given a primitive's site, result and operands."""
+    """Writes out every element of every array. An amendment is given a primitive's site, result and operands."""
 
     def __init__(self, graph: Graph, amendments: Mapping[str, Rule] | None = None) -> None:
         self.graph = graph

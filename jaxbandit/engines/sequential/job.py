@@ -151,7 +151,9 @@ class SequentialJob:
         lanes = finish(replace(self, limits=(limit,)).alone(compiler, device), range(number, number + 1))
         # The kernel may have been built for an equal program whose state has other classes.
         layout = jax.tree.structure(self.traced.start.shapes)
-        last = jax.tree.unflatten(layout, [array[..., 0] for array in jax.tree.leaves(lanes.trial._replace(hints=None))])
+        last = jax.tree.unflatten(
+            layout, [array[..., 0] for array in jax.tree.leaves(lanes.trial._replace(hints=None))]
+        )
         key: Any = np.asarray(keys.trial_keys(np.uint64(self.seed), np.uint64(number)))
         return explain(self.program, self.inputs, key, limit, number, last)
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxbandit.core.packing import packed
 from jaxbandit.core.rule import Ruling, Standings
-from jaxbandit.core.shortlist import packed
 from jaxbandit.engines.sequential.pulling import Arms
 from jaxbandit.engines.sequential.rounds import Rounds, pulls_at_once
 from jaxbandit.randomness.ties import random_among
@@ -24,10 +24,10 @@ class _Field(NamedTuple):
 
 class _Race(NamedTuple):
     field: _Field
-    count: Array
-    """Of each arm in the field."""
+    rounds: Array
+    """The pulls of each arm in the field."""
     trial: Rounds
-    """Its counts and sums are those of the arms that have left."""
+    """Its counts and sums are right for the arms that have left."""
     active: Array
     pulls_next: Array
     goes_on: Array
@@ -40,40 +40,59 @@ def race(
 
     It takes at most `room` pulls.
     """
-    rows, units = jnp.arange(len(active), dtype=jnp.int32), arms.rewards.units
-    last = start.pulls + jnp.minimum(room, pulls_at_once(len(rows)))
+    rows, nowhere = jnp.arange(len(active), dtype=jnp.int32), len(active)
+    last = start.pulls + jnp.minimum(room, pulls_at_once(len(active)))
 
     def turn(state: _Race) -> _Race:
-        field, is_in = state.field, rows < state.field.size
-        drawn = arms.pull_listed(field.arms, field.true_means, state.count)[0]
+        """The round that the last ruling called for, if any, and the next ruling with its drop."""
+        field = state.field
+        is_in = rows < field.size
+        drawn = arms.pull_listed(field.arms, field.true_means, state.rounds)[0]
         sums = jnp.where(is_in, jnp.where(state.pulls_next, field.sums + drawn, field.sums), field.sums)
-        count = state.count + state.pulls_next
+        rounds = state.rounds + state.pulls_next
         pulls = state.trial.pulls + jnp.where(state.pulls_next, field.size, 0)
 
-        highest = jnp.max(jnp.where(is_in, sums, -jnp.inf))
-        lowest = jnp.min(jnp.where(is_in, sums, jnp.inf))
-        is_shared = jnp.sum(is_in & (sums == highest), dtype=jnp.int32) > 1
-        second = jnp.where(is_shared, highest, jnp.max(jnp.where(is_in & (sums < highest), sums, -jnp.inf)))
-        ruling = judge(Standings(*(total / (count * units) for total in (highest, second, lowest)), count, pulls))
+        highest, second, lowest = _extremes(sums, is_in)
+        each = rounds * arms.rewards.units
+        ruling = judge(Standings(highest / each, second / each, lowest / each, rounds, pulls))
         size = field.size - ruling.drops_worst
         is_decided = ruling.goes_on & (size > 1)
         goes_on = is_decided & (size <= last - pulls)
 
-        # With no drop, the writes below go to a place that does not exist.
         drops = goes_on & ruling.drops_worst
-        worst = jnp.where(drops, random_among(field.arms, is_in & (sums == lowest), ruling.salt), len(rows))
-        row = jnp.where(drops, jnp.max(jnp.where(is_in & (field.arms == worst), rows, jnp.iinfo(jnp.int32).min)), len(rows))
-        closed_up = (jnp.where(rows == row, each[size], each) for each in (field.arms, field.true_means, sums))
-        has_left = rows == worst
-        counts, totals = jnp.where(has_left, count, state.trial.counts), jnp.where(has_left, lowest, state.trial.sums)
-        following = _Field(*closed_up, field.size - drops)
-        trial = Rounds(counts, totals, pulls, ~is_decided)
-        return _Race(following, count, trial, state.active & ~has_left, ruling.pulls, goes_on)
+        worst = jnp.where(drops, random_among(field.arms, is_in & (sums == lowest), ruling.salt), nowhere)
+        its_row = jnp.max(jnp.where(is_in & (field.arms == worst), rows, jnp.iinfo(jnp.int32).min))
+        is_vacated, has_left = rows == jnp.where(drops, its_row, nowhere), rows == worst
+
+        def closed_up(column: Array) -> Array:
+            return jnp.where(is_vacated, column[size], column)
+
+        counts = jnp.where(has_left, rounds, state.trial.counts)
+        return _Race(
+            field=_Field(closed_up(field.arms), closed_up(field.true_means), closed_up(sums), field.size - drops),
+            rounds=rounds,
+            trial=Rounds(counts, jnp.where(has_left, lowest, state.trial.sums), pulls, is_stuck=~is_decided),
+            active=state.active & ~has_left,
+            pulls_next=ruling.pulls,
+            goes_on=goes_on,
+        )
 
     order, size = packed(active)
     field = _Field(order, arms.means[order], start.sums[order], size)
-    first = _Race(field, jnp.max(start.counts), start, active, jnp.bool(False), jnp.bool(True))
-    field, count, trial, active, _, _ = lax.while_loop(lambda state: state.goes_on, turn, first)
-    sums = trial.sums.at[jnp.where(rows < field.size, field.arms, len(rows))].set(field.sums, mode="drop")
-    is_stuck = trial.is_stuck | (trial.pulls == start.pulls)
-    return Rounds(jnp.where(active, count, trial.counts), sums, trial.pulls, is_stuck), active
+    first = _Race(field, jnp.max(start.counts), start, active, pulls_next=jnp.bool(False), goes_on=jnp.bool(True))
+    end = lax.while_loop(lambda state: state.goes_on, turn, first)
+    homes = jnp.where(rows < end.field.size, end.field.arms, nowhere)
+    made = end.trial._replace(
+        counts=jnp.where(end.active, end.rounds, end.trial.counts),
+        sums=end.trial.sums.at[homes].set(end.field.sums, mode="drop"),
+        is_stuck=end.trial.is_stuck | (end.trial.pulls == start.pulls),
+    )
+    return made, end.active
+
+
+def _extremes(sums: Array, is_in: Array) -> tuple[Array, Array, Array]:
+    """The highest, the next, which may be equal to it, and the lowest."""
+    highest = jnp.max(jnp.where(is_in, sums, -jnp.inf))
+    is_shared = jnp.sum(is_in & (sums == highest), dtype=jnp.int32) > 1
+    second = jnp.where(is_shared, highest, jnp.max(jnp.where(is_in & (sums < highest), sums, -jnp.inf)))
+    return highest, second, jnp.min(jnp.where(is_in, sums, jnp.inf))

@@ -9,7 +9,6 @@ from jax import Array, lax
 from jaxbandit.engines.sequential.pulling import Arms
 
 
-
 class Rounds(NamedTuple):
     """The fields of a trial that whole rounds change."""
 
@@ -18,6 +17,16 @@ class Rounds(NamedTuple):
     pulls: Array
     is_stuck: Array
     """Whether what comes next needs an ordinary step."""
+
+
+class _Reached(NamedTuple):
+    sums: Array
+    rounds: Array
+    high: Array
+    """The highest mean."""
+    low: Array
+    """The lower mean of two fixed arms."""
+    goes_on: Array
 
 
 def pulls_at_once(arms: int) -> int:
@@ -37,16 +46,14 @@ def round_robin(arms: Arms, cannot_stop: Callable[[Array, Array, Array], Array],
     second = jnp.argmax(jnp.where(jnp.arange(size) == first, -jnp.inf, start.sums))
     last = start.counts[0] + jnp.minimum(room, pulls_at_once(size)) // size
 
-    def ends(sums: Array, count: Array) -> tuple[Array, Array]:
-        return jnp.max(sums) / (count * units), jnp.minimum(sums[first], sums[second]) / (count * units)
+    def after(sums: Array, count: Array) -> _Reached:
+        highest, second_highest = jnp.max(sums), jnp.minimum(sums[first], sums[second])
+        return _Reached(sums, count, highest / (count * units), second_highest / (count * units), jnp.bool(True))
 
-    def try_round(state: tuple[Array, ...]) -> tuple[Array, ...]:
-        _, count, sums, high_before, low_before = state
-        drawn = sums + arms.pull_each(count)[0]
-        high, low = ends(drawn, count + 1)
-        is_safe = cannot_stop(jnp.maximum(high, high_before), jnp.minimum(low, low_before), count + 1)
-        return is_safe, count + is_safe, jnp.where(is_safe, drawn, sums), high, low
+    def try_round(old: _Reached) -> _Reached:
+        new = after(old.sums + arms.pull_each(old.rounds)[0], old.rounds + 1)
+        is_safe = cannot_stop(jnp.maximum(old.high, new.high), jnp.minimum(old.low, new.low), new.rounds)
+        return new._replace(sums=jnp.where(is_safe, new.sums, old.sums), rounds=old.rounds + is_safe, goes_on=is_safe)
 
-    state = jnp.bool(True), start.counts[0], start.sums, *ends(start.sums, start.counts[0])
-    _, count, sums, _, _ = lax.while_loop(lambda state: state[0] & (state[1] < last), try_round, state)
-    return Rounds(jnp.full_like(start.counts, count), sums, count * size, count == start.counts[0])
+    end = lax.while_loop(lambda now: now.goes_on & (now.rounds < last), try_round, after(start.sums, start.counts[0]))
+    return Rounds(jnp.full_like(start.counts, end.rounds), end.sums, end.rounds * size, end.rounds == start.counts[0])

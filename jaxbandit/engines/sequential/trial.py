@@ -174,32 +174,28 @@ class Program:
         """
         view = self._view(inputs, key, limit, trial)
         stepped = self._single_step(inputs, key, limit, trial, view)
-        if trial.hints is None or trial.tilt is not None:
+        if (hints := trial.hints) is None or trial.tilt is not None:
             return stepped
-        level = limit.level.astype(jnp.float32)
-        cannot_stop, judge = self.rule.round_robin_test(view, level), self.rule.race_judge(view, level)
-        if not (cannot_stop or judge):
-            return stepped
-        hints, arms = trial.hints, _arms(inputs, key, None, trial.drawn_means)
-        start, room = Rounds(trial.counts, trial.sums, trial.pulls, jnp.bool(False)), limit.cap(inputs) - trial.pulls
-
-        def in_rounds() -> Trial:
-            if judge:
-                made, state = race(arms, judge, start, trial.rule_state, room)
-            elif cannot_stop:
-                made, state = round_robin(arms, cannot_stop, start, room), trial.rule_state
-            following = hints._replace(
-                means=_means(inputs, made.counts, made.sums),
-                runner_up=jnp.float64(jnp.inf),
-                rounds_stopped_at=jnp.where(made.is_stuck, made.pulls, 0),
-            )
-            totals = {"counts": made.counts, "sums": made.sums, "pulls": made.pulls}
-            return trial._replace(**totals, status=jnp.int32(RUNNING), rule_state=state, hints=following)
-
+        level, room = limit.level.astype(jnp.float32), limit.cap(inputs) - trial.pulls
+        arms = _arms(inputs, key, None, trial.drawn_means)
+        start = Rounds(trial.counts, trial.sums, trial.pulls, is_stuck=jnp.bool(False))
         is_due = trial.pulls != hints.rounds_stopped_at
-        if cannot_stop:
+        if judge := self.rule.race_judge(view, level):
+            made, rule_state = race(arms, judge, start, trial.rule_state, room)
+        elif cannot_stop := self.rule.round_robin_test(view, level):
+            made, rule_state = round_robin(arms, cannot_stop, start, room), trial.rule_state
             is_due &= trial.counts[0] == trial.counts[-1]
-        return lax.cond(is_due, in_rounds, lambda: stepped)
+        else:
+            return stepped
+        after_rounds = trial._replace(
+            counts=made.counts,
+            sums=made.sums,
+            pulls=made.pulls,
+            status=jnp.int32(RUNNING),
+            rule_state=rule_state,
+            hints=hints.after_rounds(_means(inputs, made.counts, made.sums), made.pulls, made.is_stuck),
+        )
+        return _updated(is_due, after_rounds, stepped)
 
     def _single_step(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial, view: View) -> Trial:
         test, choice, stopping_state = self._decided(view, limit, trial)

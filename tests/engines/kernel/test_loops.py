@@ -56,7 +56,9 @@ def loops_of_elements(x, y, square):
     # The first stays as it is once it is done, and the second does not, so only the first may end early.
     waits = lax.while_loop(lambda x: (x < 0).any(), lambda x: jnp.where(x < 0, x + 2, x), x)
     goes_on = lax.while_loop(lambda x: (x < 0).any(), lambda x: x + 2, x)
-    counted = lax.while_loop(lambda s: (s[0] < 0).any(), lambda s: (jnp.where(s[0] < 0, s[0] + 1, s[0]), s[1] + 1), (x, 0))
+    counted = lax.while_loop(
+        lambda s: (s[0] < 0).any(), lambda s: (jnp.where(s[0] < 0, s[0] + 1, s[0]), s[1] + 1), (x, 0)
+    )
     return jax.vmap(halvings)(y), waits, goes_on, counted
 
 

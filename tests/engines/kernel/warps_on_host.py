@@ -35,10 +35,14 @@ class WarpsOnHost:
         source = cuda.source(graph, self.code).replace("ptx_kernel", "")
         source = re.sub(r"@llvm\.nvvm\.([\w.]+)", lambda name: "@host_" + name[1].replace(".", "_"), source)
         places = range(len(self.buffers))
-        loads = "\n".join(f"%at{n} = getelementptr ptr, ptr %all, i32 {n}\n%b{n} = load ptr, ptr %at{n}" for n in places)
+        loads = "\n".join(
+            f"%at{n} = getelementptr ptr, ptr %all, i32 {n}\n%b{n} = load ptr, ptr %at{n}" for n in places
+        )
         run = f"{loads}\ncall void @kernel({', '.join(f'ptr %b{n}' for n in places)})"
         flushed = cpu._FLUSHING[processor.architecture].format(run=run)
-        source += f"\ndefine void @thread(ptr %all) {{ {flushed}\nret void }}\n{cpu._DECLARATIONS[processor.architecture]}"
+        source += (
+            f"\ndefine void @thread(ptr %all) {{ {flushed}\nret void }}\n{cpu._DECLARATIONS[processor.architecture]}"
+        )
         machine = cpu._machine(processor)
         self._engine = cpu.linked(machine.emit_object(cpu.parse(source, machine)), processor)
 

@@ -1,6 +1,6 @@
 """Every shortcut on many arms against the plain form of the same rule: the two must give the very same trials."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import jax.numpy as jnp
 import numpy as np
@@ -8,41 +8,25 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import jaxbandit as jb
+from jaxbandit import testing
 from jaxbandit.core import peaks, shortlist
 from jaxbandit.engines.runtime import compiler
 from jaxbandit.engines.sequential import traced
-from jaxbandit.engines.sequential.backends import Kernels
-from jaxbandit.engines.sequential.kernel_runner import KernelRunner
-from jaxbandit.engines.sequential.lanes import Order, idle_lanes
+from jaxbandit.engines.sequential.shortcut_check import BothForms
 from jaxbandit.sampling import uniform
 from jaxbandit.studies.catalogue import make_experiment
 
 pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 ARMS = 37
-LADDER = [0.9, *np.linspace(0.6, 0.2, ARMS - 1)]
+LADDER = np.array([0.9, *np.linspace(0.6, 0.2, ARMS - 1)])
 DELTAS = [0.5, 0.2, 0.01, 1e-4]
 CAPS = np.geomspace(ARMS, 20_000, 25).astype(int)
 
 
-def runner_for(job, takes_shortcuts):
-    """It gives, for each δ and trial: the status, the pulls, the bits of the evidence and each arm's count."""
-    program = traced.trace(replace(job.program, takes_shortcuts=takes_shortcuts), job.inputs, job.limits[0])
-    kernels = Kernels(program, job.inputs, job.goal, has_loops=True)
-
-    def endings(means, cap, seed):
-        inputs = job.inputs._replace(means=np.array(means), max_pulls=np.int32(cap))
-        runner = KernelRunner(kernels.on_cpu, inputs, replace(job, seed=seed).goal, idle_lanes(kernels.lane, 1))
-        return runner.advance(Order.of(range(3), segments=10**6, segment_steps=300)).page
-
-    return endings
-
-
 def agreement(rule, family="bernoulli", budget=None, **options):
-    """Pulls in another order can end in the same counts, so the trials are also cut short at several caps."""
     experiment = make_experiment(rule, jb.Bandit(LADDER, family), **options)
-    job = experiment.plain_job(next(experiment.share_trials(experiment.criteria(None if budget else DELTAS, budget))))
-    quick, plain = runner_for(job, True), runner_for(job, False)
-    return lambda means, caps, seed: all(np.array_equal(quick(means, n, seed), plain(means, n, seed)) for n in caps)
+    criteria = next(experiment.share_trials(experiment.criteria(None if budget else DELTAS, budget)))
+    return BothForms(experiment.plain_job(criteria)).agree
 
 
 @st.composite
@@ -116,7 +100,7 @@ def test_a_shortcut_gives_the_plain_forms_very_trials(rule, family, options):
         assert agree(means, [*caps, longest], seed)
 
     check()
-    assert agree(LADDER, CAPS[CAPS <= longest], 0)
+    assert agree(LADDER, CAPS[longest >= CAPS], 0)
 
 
 @pytest.mark.parametrize(
@@ -134,3 +118,20 @@ def test_a_wrong_bound_changes_the_trials(monkeypatch, rule, module, name, wrong
     monkeypatch.setattr("jaxbandit.custom.provenance.patches", lambda owner=None: [])
     monkeypatch.setattr(shortlist, "_is_sound", lambda bounds, scores: True)
     assert not agreement(rule, **options)(LADDER, CAPS, 0)
+
+
+@dataclass(frozen=True)
+class Wavering(Hopeful):
+    """Its score rises with the shared number at first, and later falls."""
+
+    def select(self, state, view):
+        def score(means, counts, pulls):
+            return -means + jnp.where(pulls < 400, pulls, 800 - pulls) / (400 * counts)
+
+        rival = view.lowest(score, view.pulls.astype(float)).arm
+        return jb.Choice(state, jnp.where(view.pulls % 2 == 1, rival, view.leader))
+
+
+def test_a_users_check_finds_a_score_with_no_direction():
+    assert testing._keeps_its_steps(Hopeful(), (0.9, 0.4, 0.1), "bernoulli", {})
+    assert not testing._keeps_its_steps(Wavering(), (0.9, 0.4, 0.1), "bernoulli", {})

@@ -12,7 +12,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxbandit.engines.kernel.arrays import Shape
-from jaxbandit.engines.kernel.graph import ACROSS, BOOL, FIXED, I32, I64, OUTER, Buffer, Graph, Unsupported, Value, where
+from jaxbandit.engines.kernel.graph import (
+    ACROSS,
+    BOOL,
+    FIXED,
+    I32,
+    I64,
+    OUTER,
+    Buffer,
+    Graph,
+    Unsupported,
+    Value,
+    where,
+)
 
 Index = tuple[Value, ...]
 """An int32 for each axis."""
@@ -124,7 +136,9 @@ class LoopGraph(Graph):
             raise Unsupported(f"an array of {size:,} numbers is too large for the kernel")
         return Value("slot", I64, (), (size + PADDING) * dtype.itemsize, self.root)
 
-    def overwrite(self, state: Value, shape: Shape, element: Value, extent: Value, offset: Value, is_row: bool) -> Value:
+    def overwrite(
+        self, state: Value, shape: Shape, element: Value, extent: Value, offset: Value, is_row: bool
+    ) -> Value:
         """The block of this shape at `offset`. Like `poke`, it gives the state's place again, as the loop's update."""
         operands = [state, self._target(shape, offset), element]
         return self._sweep("overwrite", shape, extent, operands, ROW if is_row else None, stays_here=True)
@@ -132,7 +146,9 @@ class LoopGraph(Graph):
     def poke(self, state: Value, position: Value, value: Value) -> Value:
         return self._add("poke", I64, [state, position, value])
 
-    def export(self, buffer: Buffer, shape: Shape, position: Value, element: Value, extent: Value | None = None) -> None:
+    def export(
+        self, buffer: Buffer, shape: Shape, position: Value, element: Value, extent: Value | None = None
+    ) -> None:
         operands = [self.constant(0, I64), position, element]
         self.effects.append(self._sweep("export", shape, extent, operands, buffer, stays_here=True))
 
@@ -148,7 +164,9 @@ class LoopGraph(Graph):
         first = self.first_of_run(position)
         return position if first is None else first
 
-    def _sweep(self, op: str, shape: Shape, extent: Value | None, operands: list[Value], target: Any, stays_here: bool = False) -> Value:
+    def _sweep(
+        self, op: str, shape: Shape, extent: Value | None, operands: list[Value], target: Any, stays_here: bool = False
+    ) -> Value:
         axes = self.axes(shape)
         extents = [self.constant(size, I32) for _, size in axes]
         if extent is not None:

@@ -1,5 +1,6 @@
 """Long arrays as the state of a loop. Each stays in one place, and only the elements that may change are written."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -94,16 +95,17 @@ def _keep_apart(graph: LoopGraph, changes: list[_Change]) -> None:
         reads = [(read, swept[home]) for read in _reads(element) for home in _homes(read) if home in swept]
         is_in_step = all(read.op == own.op and read.args[1:] == own.args[1:] for read, _ in reads)
         if is_in_step and all((other.block.shape, other.offset) == (shape, change.offset) for _, other in reads):
-            team = list(dict.fromkeys(each for other in [change, *(other for _, other in reads)] for each in teams[other]))
+            team = list(
+                dict.fromkeys(each for other in [change, *(other for _, other in reads)] for each in teams[other])
+            )
             teams.update(dict.fromkeys(team, team))
         else:
             change.block = change.block.stored
-    for leader, *others in teams.values():
-        for other in others:
-            if other.extent is not leader.extent:
-                leader.extent = maximum(leader.extent, other.extent)
-        for other in others:
-            other.extent = leader.extent
+    for members in dict.fromkeys(map(tuple, teams.values())):
+        extents = dict.fromkeys(change.extent for change in members if change.extent is not None)
+        longest = functools.reduce(maximum, extents)
+        for change in members:
+            change.extent = longest
 
 
 def _reads(element: Value) -> list[Value]:

@@ -1,7 +1,7 @@
 """Where a long array can differ from something simple, so that a sweep need visit only those elements.
 
-`where(arange(n) == i, new, old)` differs from `old` at one place, and `where(arange(n) < m, x, 0)` from 0 at the first m.
-Of an array with several axes, these places are rows.
+`where(arange(n) == i, new, old)` differs from `old` at one place, and `where(arange(n) < m, x, 0)` from 0 at the
+first m. Of an array with several axes, these places are rows.
 """
 
 import functools

@@ -43,7 +43,9 @@ class LoopWalker(Walker):
 
     def with_row(self, array: Values, row: Values, index: Value) -> Values:
         update = Lazy.of(self.graph, row).reshape((1, *row.shape))
-        return indexing.update_window(Lazy.of(self.graph, array), update, [index, *[index.like(0)] * row.ndim]).settled()
+        return indexing.update_window(
+            Lazy.of(self.graph, array), update, [index, *[index.like(0)] * row.ndim]
+        ).settled()
 
     def load(self, buffer: Buffer, shape: Shape, start: Value | int = 0) -> Values:
         if not is_long(shape):
