@@ -46,7 +46,7 @@ def mass(successes: Array, failures: Array, deviation: Array, p: Array, q: Array
     return jnp.exp(exponent) * jnp.sqrt(jnp.maximum(trials, 1) / spread)
 
 
-def _far_tail(successes: Array, failures: Array, deviation: Array, p: Array, q: Array) -> Array:
+def far_tail(successes: Array, failures: Array, deviation: Array, p: Array, q: Array) -> Array:
     """P(X ≥ k) for k = `successes` above the mean: k · P(X = k) · ∫₀¹ (1 − s)^(k−1) · (1 + s·p/q)^failures ds.
 
     The integrand is a log-concave polynomial, so Gauss-Legendre converges fast once the range is cut to its bulk.
@@ -87,5 +87,5 @@ def outer_tail(threshold: Array, trials: Array, p: Array) -> tuple[Array, Array]
     count = jnp.where(above, threshold, trials - threshold + 1)
     chance, rest = jnp.where(above, p, q), jnp.where(above, q, p)
     successes, failures = count.astype(jnp.float64), (trials - count).astype(jnp.float64)
-    tail = _far_tail(successes, failures, jnp.where(above, deviation, 1 - deviation), chance, rest)
+    tail = far_tail(successes, failures, jnp.where(above, deviation, 1 - deviation), chance, rest)
     return above, jnp.where((count <= trials) & (chance > 0), tail, 0)

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 from scipy import special
 
+from jaxbandit.randomness.round_quantiles import BernoulliQuantiles, GaussianQuantiles, RoundQuantiles
 from jaxbandit.randomness.round_sums import HostArray
 
 # In standard errors: the step between knots, how far they go from a mean, and how far past the best and the worst.
@@ -29,6 +30,9 @@ class Scores(Protocol):
     def thresholds(self, scores: HostArray) -> HostArray:
         """As `RoundTails` counts them."""
 
+    def quantiles(self, most_pulls: int) -> RoundQuantiles:
+        """Where this is the law of a single pull: the inverse law of any round with up to `most_pulls`."""
+
 
 @dataclass(frozen=True)
 class GaussianScores:
@@ -50,6 +54,9 @@ class GaussianScores:
 
     def thresholds(self, scores: HostArray) -> HostArray:
         return scores * (self.error / _POINTS_PER_ERROR)
+
+    def quantiles(self, most_pulls: int) -> RoundQuantiles:
+        return GaussianQuantiles(np.asarray(self.error, np.float64))
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,9 @@ class BernoulliScores:
 
     def thresholds(self, scores: HostArray) -> HostArray:
         return scores
+
+    def quantiles(self, most_pulls: int) -> RoundQuantiles:
+        return BernoulliQuantiles.up_to(most_pulls)
 
 
 def deviance(count: HostArray, mean: HostArray, excess: HostArray) -> HostArray:

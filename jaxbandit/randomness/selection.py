@@ -4,21 +4,21 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit.randomness.keys import bits, high_word
+from jaxbandit.randomness.masks import WORD, nth_bit
 
-_WORD = 32
 
-
-def top_k(key: Array, scores: Array, eligible: Array, k: Array) -> Array:
+def top_k(key: Array, scores: Array, eligible: Array, k: Array, names: Array | None = None) -> Array:
     """A mask of the k highest eligible scores, where 1 ≤ k ≤ the number eligible. Arrays have shape [n].
 
-    Scores are float64, or integers from 0 to half their type's range. Tied ones share the last places uniformly.
+    Scores are float64, or integers from 0 to half their type's range. Tied ones share the last places uniformly,
+    by lots that follow their distinct integer `names`, or else their places.
     """
     scores = _as_integers(scores)
     extremes = jnp.iinfo(scores.dtype)
     low = jnp.where(eligible, scores, extremes.max).min()
     scores = jnp.where(eligible, scores, extremes.min)
     cutoff, count = _cutoff(scores, k, low, scores.max() + 1, _count(eligible))
-    return _break_ties(key, scores > cutoff, scores == cutoff, count, k)
+    return _break_ties(key, scores > cutoff, scores == cutoff, count, k, names)
 
 
 def random_subset(key: Array, size: int, k: Array) -> Array:
@@ -56,13 +56,14 @@ def _cutoff(scores: Array, k: Array, low: Array, high: Array, count: Array) -> t
     return low, count
 
 
-def _break_ties(key: Array, sure: Array, tied: Array, count: Array, k: Array) -> Array:
+def _break_ties(key: Array, sure: Array, tied: Array, count: Array, k: Array, names: Array | None = None) -> Array:
     """`sure` and enough of `tied` to make k, where the two hold `count`. Lots are drawn again while they tie."""
     top = jnp.int32(2**30)
 
     def draw_lots(state: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
         attempt, lots, cutoff, count = state
-        fresh = (high_word(bits(key, jnp.arange(len(lots), dtype=jnp.uint32), attempt)) >> 2).astype(jnp.int32)
+        counters = jnp.arange(len(lots), dtype=jnp.uint32) if names is None else names
+        fresh = (high_word(bits(key, counters, attempt)) >> 2).astype(jnp.int32)
         lots = jnp.where(lots > cutoff, top, jnp.where(lots == cutoff, fresh, -1))
         return attempt + 1, lots, *_cutoff(lots, k, jnp.int32(0), top, count)
 
@@ -73,16 +74,12 @@ def _break_ties(key: Array, sure: Array, tied: Array, count: Array, k: Array) ->
 
 def places_of(mask: Array, capacity: int) -> Array:
     """The int32 places where `mask` holds, in no set order, padded with arbitrary places up to `capacity`."""
-    words = -(-len(mask) // _WORD)
+    words = -(-len(mask) // WORD)
     # Bit b of word w stands for place b·words + w, so that packing runs along rows.
-    rows = jnp.pad(mask, (0, _WORD * words - len(mask))).reshape(_WORD, words)
-    packed = (rows.astype(jnp.uint32) << jnp.arange(_WORD, dtype=jnp.uint32)[:, None]).sum(axis=0, dtype=jnp.uint32)
+    rows = jnp.pad(mask, (0, WORD * words - len(mask))).reshape(WORD, words)
+    packed = (rows.astype(jnp.uint32) << jnp.arange(WORD, dtype=jnp.uint32)[:, None]).sum(axis=0, dtype=jnp.uint32)
     sizes = lax.population_count(packed).astype(jnp.int32)
     starts = jnp.cumsum(sizes, dtype=jnp.int32) - sizes
     word = jnp.cumsum(jnp.zeros(capacity, jnp.int32).at[starts].add(1, mode="drop"), dtype=jnp.int32) - 1
-    content, rank = packed[word], (jnp.arange(capacity, dtype=jnp.int32) - starts[word]).astype(jnp.uint32)
-    bit = jnp.zeros(capacity, jnp.uint32)
-    for stride in (16, 8, 4, 2, 1):
-        passed = lax.population_count(content & ((jnp.uint32(1) << (bit + stride)) - 1))
-        bit = jnp.where(passed <= rank, bit + stride, bit)
-    return jnp.minimum(bit.astype(jnp.int32) * words + word, len(mask) - 1)
+    bit = nth_bit(packed[word], jnp.arange(capacity, dtype=jnp.int32) - starts[word])
+    return jnp.minimum(bit * words + word, len(mask) - 1)

@@ -74,6 +74,10 @@ class Experiment(ABC):
         """In the groups that one job can serve, each from the shortest trials up."""
         return ([each] for each in dict.fromkeys(criteria))
 
+    def streams_of(self, job: Job) -> int:
+        """`streams`, unless a release changed the trials of this job and not those of all others."""
+        return self.streams
+
     def has_huge_costs(self, criteria: Sequence[Criterion]) -> bool:
         """Whether a trial can take more pulls than an int64 holds."""
         return False

@@ -13,6 +13,7 @@ from jaxbandit.core.schedule import Plan, make_plan
 from jaxbandit.engines.elimination.choice import make_engine
 from jaxbandit.engines.elimination.engine import EliminationEngine
 from jaxbandit.engines.elimination.job import BatchJob
+from jaxbandit.engines.elimination.screened_arms import ScreenedProgram
 from jaxbandit.engines.importance.schedules.weighted import make_weighted_engine
 from jaxbandit.engines.runtime.devices import on_host, own_settings
 from jaxbandit.engines.runtime.pool import Job
@@ -28,6 +29,8 @@ class ScheduleExperiment(Experiment):
     """Whatever needs the plan raises `InputError` if there is none at that δ."""
 
     streams = 2
+    screened_streams = 3
+    """Of the cells that the arms engine screens. Whichever of the two is raised next must pass both."""
 
     def __post_init__(self) -> None:
         self.problem.require_plain(self.algorithm.name)
@@ -50,6 +53,10 @@ class ScheduleExperiment(Experiment):
 
     def job(self, criteria: Sequence[Criterion]) -> Job:
         return BatchJob(self.elimination_engine(criteria[0]), self.seed, self.keeps_trials)
+
+    def streams_of(self, job: Job) -> int:
+        is_screened = isinstance(job, BatchJob) and isinstance(job.source.program, ScreenedProgram)
+        return self.screened_streams if is_screened else self.streams
 
     def has_huge_costs(self, criteria: Sequence[Criterion]) -> bool:
         return any(self.plan(each).pulls >= 2**63 for each in criteria)

@@ -61,7 +61,7 @@ def identities(experiment: Experiment, criteria: Sequence[Criterion], job: Job) 
     The name and options of a built-in algorithm say all of it, whatever JAX's version. Users' code can read anything,
     so its cells also hold what came of running it: a rule's traced program and level, or a schedule's rounds.
     """
-    record = {**experiment_record(experiment), "engine": job.engine}
+    record = {**experiment_record(experiment), "engine": job.engine, "streams": experiment.streams_of(job)}
     computed = job.fingerprints if experiment.mark else [{}] * len(criteria)
     return [record | more | criterion_record(experiment, each) for each, more in zip(criteria, computed, strict=True)]
 

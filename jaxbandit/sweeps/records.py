@@ -10,7 +10,7 @@ from jaxbandit.stats.verdict import Chances, Judge
 
 Span = tuple[int, int]
 """A block's first trial, and the one after its last."""
-EDITION = 3
+EDITION = 4
 """Raise this when a release changes a cell's facts, such as its guarantee. A sweep then works them out again."""
 # Before edition 2, these were called proved with no proof of the code that ran, as was some users' code.
 _UNPROVED_IN_EDITION_1 = {"lil-ucb"}

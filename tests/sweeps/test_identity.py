@@ -1,8 +1,11 @@
+import tomllib
+
 import pytest
 
 import jaxbandit as jb
 from jaxbandit.studies.rule_experiment import RuleExperiment
 from jaxbandit.studies.schedule_experiment import ScheduleExperiment
+from jaxbandit.sweeps.plan import plan_sweep
 from tests.sweeps.harness import RULE, SCHEDULE, sweep
 
 
@@ -59,6 +62,15 @@ def test_new_random_streams_rename_every_cell(tmp_path, monkeypatch):
     for kind in (RuleExperiment, ScheduleExperiment):
         monkeypatch.setattr(kind, "streams", kind.streams + 1)
     assert not before & names(tmp_path, SCHEDULE)
+
+
+def test_only_screened_cells_have_their_own_streams(tmp_path):
+    def streams(text):
+        return {planned.cell.identity["streams"] for planned in plan_sweep(tomllib.loads(text), None)}
+
+    many = SCHEDULE.replace("1000", "5000")
+    assert streams(many) == streams(SCHEDULE + 'engine = "arms"') == {2}
+    assert streams(many + 'engine = "arms"') == {3}
 
 
 def test_built_in_cells_keep_their_names(tmp_path, monkeypatch):

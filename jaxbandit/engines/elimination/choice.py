@@ -2,23 +2,28 @@
 
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.schedule import Plan
-from jaxbandit.engines.elimination import arms, groups
+from jaxbandit.engines.elimination import arms, groups, screened_arms
 from jaxbandit.engines.elimination.engine import EliminationEngine
 from jaxbandit.engines.elimination.ranking import Levels, Ranking
+from jaxbandit.engines.elimination.windows import contests_of
 from jaxbandit.errors import InputError, unknown_name
 from jaxbandit.randomness.binomial import MAX_COUNT
 from jaxbandit.values import format_count
 
-_BUILDERS = {"arms": arms.make_arms_engine, "groups": groups.make_groups_engine}
+_ENGINES = ("arms", "groups")
 # One level in one round of the groups engine takes about as long as this many arms in the arms engine.
 _ARMS_PER_LEVEL = 50
+# A screened contest takes about as long as this many arms, and one more for so many of the bandit's.
+_ARMS_PER_CONTEST = 1000
+_MASKED_ARMS_PER_ARM = 64
+_LEAST_SCREENED_ARMS = 4096
 _MOST_SINGLE_DRAWS = 10**9
 
 
 def make_engine(plan: Plan, bandit: Bandit, epsilon: float, engine: str = "auto") -> EliminationEngine:
     """Sets up `engine` ("auto", "arms" or "groups") on the host. The automatic choice depends on the problem alone."""
-    if engine not in ("auto", *_BUILDERS):
-        raise unknown_name("engine", engine, ["auto", *_BUILDERS])
+    if engine not in ("auto", *_ENGINES):
+        raise unknown_name("engine", engine, ["auto", *_ENGINES])
     if plan.arms != bandit.arms:
         raise InputError(f"the plan is for {plan.arms:,} arms, not {bandit.arms:,}: make one for this bandit")
     if (pulls := max((step.pulls for step in plan.rounds), default=0)) > MAX_COUNT:
@@ -39,10 +44,16 @@ def make_engine(plan: Plan, bandit: Bandit, epsilon: float, engine: str = "auto"
     if not able:
         raise InputError(f"{obstacles['arms']}, and {obstacles['groups']}: use fewer arms")
     if engine == "auto":
-        engine = _faster(plan, levels) if len(able) > 1 else able[0]
+        engine = _faster(plan, bandit, levels) if len(able) > 1 else able[0]
     if engine not in able:
         raise InputError(f"{obstacles[engine]}: use --engine {able[0]}")
-    return _BUILDERS[engine](plan, bandit.rewards, levels, Ranking.of(bandit, epsilon))
+    if engine == "groups":
+        build = groups.make_groups_engine
+    elif _is_screened(plan, bandit):
+        build = screened_arms.make_screened_engine
+    else:
+        build = arms.make_arms_engine
+    return build(plan, bandit.rewards, levels, Ranking.of(bandit, epsilon))
 
 
 def groups_obstacle(bandit: Bandit, levels: Levels) -> str | None:
@@ -55,6 +66,21 @@ def groups_obstacle(bandit: Bandit, levels: Levels) -> str | None:
     return None
 
 
-def _faster(plan: Plan, levels: Levels) -> str:
-    arms_work = sum(step.arms + (plan.arms if step.random_set else 0) for step in plan.rounds)
+def _faster(plan: Plan, bandit: Bandit, levels: Levels) -> str:
+    arms_work = _screened_work(plan) if _is_screened(plan, bandit) else _unscreened_work(plan)
     return "groups" if _ARMS_PER_LEVEL * len(levels.means) * len(plan.rounds) <= arms_work else "arms"
+
+
+def _is_screened(plan: Plan, bandit: Bandit) -> bool:
+    """Whether the arms engine screens. A change here changes trials, and so needs new `streams`."""
+    law = bandit.rewards.law
+    is_able = bool(law and law.round_scores) and screened_arms.can_screen(plan)
+    return is_able and plan.arms >= _LEAST_SCREENED_ARMS and _screened_work(plan) <= _unscreened_work(plan)
+
+
+def _screened_work(plan: Plan) -> int:
+    return len(contests_of(plan)) * (_ARMS_PER_CONTEST + plan.arms // _MASKED_ARMS_PER_ARM)
+
+
+def _unscreened_work(plan: Plan) -> int:
+    return sum(contest.arms for contest in contests_of(plan))

@@ -45,6 +45,8 @@ class EliminationEngine:
     """Peak working memory for each trial of a batch."""
     cpu_batch: int
     """The batch size that suits one CPU core."""
+    in_turn: bool = False
+    """Whether a CPU runs the trials of a batch one after another, which then need the memory of one."""
 
     @property
     def pulls_unit(self) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from jaxbandit.engines.elimination.engine import EliminationEngine
 from jaxbandit.engines.elimination.program import Program
@@ -25,10 +25,13 @@ _CPU_BYTES = 1200 * 2**20
 _MOST_GPU_TRIALS = 2**20
 
 
-def run_batch(program: Program, width: int, keeps_arms: bool, data: Any, seed: Array, first: Array) -> Any:
-    """The results of `width` trials from `first` on."""
+def run_batch(
+    program: Program, width: int, keeps_arms: bool, data: Any, seed: Array, first: Array, in_turn: bool = False
+) -> Any:
+    """The results of `width` trials from `first` on, run side by side or else `in_turn`."""
     # Unfenced, the keys' Threefry fuses into the next one, and jax 0.11 never finishes compiling that.
-    result = program.batch(data, fence(keys.trial_keys(seed, first + jnp.arange(width, dtype=jnp.uint64))))
+    trial_keys = fence(keys.trial_keys(seed, first + jnp.arange(width, dtype=jnp.uint64)))
+    result = lax.map(partial(program.trial, data), trial_keys) if in_turn else program.batch(data, trial_keys)
     return result if keeps_arms else result._replace(arm=None)
 
 
@@ -48,7 +51,7 @@ class BatchJob:
         return [{"program": digest([self.source.plan.rounds, self.source.own_rewards])}]
 
     def most_workers(self, device: Any) -> int:
-        batch_bytes = self.source.bytes_per_trial * self.source.cpu_batch
+        batch_bytes = self.source.bytes_per_trial * (1 if self.source.in_turn else self.source.cpu_batch)
         return _CPU_BYTES // batch_bytes if device.platform == "cpu" else 2**16
 
     def width(self, device: Any, trials: int) -> int:
@@ -63,8 +66,10 @@ class BatchJob:
 
     def prepare(self, compiler: Compiler, device: Any, width: int) -> Any:
         program, number = self.source.program, np.uint64(0)
-        function = partial(run_batch, program, width, self.keeps_arms)
-        return compiler.compile((program, width, self.keeps_arms), function, device, self.source.data, number, number)
+        in_turn = self.source.in_turn and device.platform == "cpu"
+        function = partial(run_batch, program, width, self.keeps_arms, in_turn=in_turn)
+        name = (program, width, self.keeps_arms, in_turn)
+        return compiler.compile(name, function, device, self.source.data, number, number)
 
     def work(self, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
         run = self.prepare(compiler, device, width)

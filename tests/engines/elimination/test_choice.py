@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 
 from jaxbandit.bandits.bandit import Bandit
-from jaxbandit.core.schedule import Plan
+from jaxbandit.core.schedule import Plan, PlannedRound
 from jaxbandit.engines.elimination.arms import stage_spans
 from jaxbandit.engines.elimination.choice import make_engine
+from jaxbandit.engines.elimination.screened_arms import ScreenedProgram, can_screen
 from jaxbandit.engines.runtime.recent import Recent
 from jaxbandit.errors import InputError
 from jaxbandit.schedules.median import Median
@@ -23,6 +24,7 @@ DISTINCT = np.linspace(0, 1, 20_000)
         (Bandit(np.tile([0.7, 0.5], 20_000)), "groups"),
         (Bandit("0.7,0.5,0.4"), "arms"),
         (Bandit(DISTINCT), "arms"),
+        (Bandit(DISTINCT[::20], counts=[300] * 1000), "arms"),
         (Bandit("0.7,0.5x299999", "poisson"), "arms"),
     ],
 )
@@ -45,6 +47,28 @@ def test_auto(bandit, name):
 def test_refusals(bandit, engine, epsilon, message):
     with pytest.raises(InputError, match=message):
         engine_for(Naive(), bandit, engine, epsilon)
+
+
+@pytest.mark.parametrize(
+    ("family", "rounds", "is_screened"),
+    [
+        ("bernoulli", [(5000, 2**30, 1)], True),
+        ("gaussian", [(5000, 9, 2500), (2500, 9, 1)], True),
+        ("poisson", [(5000, 9, 1)], False),
+        ("bernoulli", [(4000, 9, 1)], False),
+        ("gaussian", [(5000, 2**30 + 1, 1)], False),
+        ("gaussian", [(5000, 9, 2)] + [(2, 9, 2)] * 9, False),
+        ("gaussian", [(5000, 9, 5000)] * 201, False),
+    ],
+)
+def test_which_plans_are_screened(family, rounds, is_screened):
+    plan = Plan(rounds[0][0], tuple(PlannedRound(*step) for step in rounds))
+    engine = make_engine(plan, Bandit([0.7, 0.5], family, counts=[1, plan.arms - 1]), 0.1, "arms")
+    assert isinstance(engine.program, ScreenedProgram) == is_screened
+
+
+def test_tables_too_large_are_not_built():
+    assert not can_screen(Plan(10**7, (PlannedRound(10**7, 9, 10**7),) * 60))
 
 
 def test_a_plan_for_another_bandit_is_refused():

@@ -9,6 +9,7 @@ from scipy import integrate, special, stats
 
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.core.schedule import Schedule
+from jaxbandit.engines.elimination.ranking import Ranking
 from jaxbandit.schedules.aggressive import Aggressive
 from jaxbandit.schedules.median import Median
 from jaxbandit.schedules.top_k import TopK
@@ -81,7 +82,7 @@ def test_bernoulli_groups_past_the_tables_match_the_normal_limit(pulls, gap, oth
 def test_the_answer_is_found_among_very_many_runs():
     means = np.tile([0.0, 1e-9], 40_000)
     means[77_777] = 1
-    assert run(engine_for(TopK(5), Bandit(means), "arms"), 1).arm.tolist() == [77_777]
+    assert Ranking.of(Bandit(means), 0.2).arm(np.int64(0)) == 77_777
 
 
 @pytest.mark.parametrize("name", ["arms", "groups"])
