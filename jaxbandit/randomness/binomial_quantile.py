@@ -20,11 +20,11 @@ _NORMAL_DENOMINATOR = (1.0, 1.432788, 0.189269, 0.001308)
 
 
 class Outcome(NamedTuple):
-    count: Array
+    value: Array
     mass: Array
-    """P(X = count)."""
+    """P(X = value)."""
     beyond: Array
-    """P(X > count)."""
+    """P(X > value)."""
 
 
 def binomial_quantile(u: Array, trials: Array, p: Array, by_series: bool) -> tuple[Array, Array]:
@@ -56,7 +56,7 @@ def binomial_quantile(u: Array, trials: Array, p: Array, by_series: bool) -> tup
 
     found = _walk(Outcome(count, at_count, beyond), tail, trials, odds)
     share = jnp.clip((tail - found.beyond) / found.mass, 0, 1)
-    return jnp.where(upper, found.count, trials - found.count), jnp.where(upper, 1 - share, share)
+    return jnp.where(upper, found.value, trials - found.value), jnp.where(upper, 1 - share, share)
 
 
 def _guess(tail: Array, trials: Array, p: Array, q: Array) -> Array:
@@ -97,15 +97,15 @@ def _walk(start: Outcome, tail: Array, trials: Array, odds: Array) -> Outcome:
     upwards = tail <= start.beyond
 
     def moves(at: Outcome) -> Array:
-        rises = (tail <= at.beyond) & (at.count < trials) & (at.mass > _NEGLIGIBLE_MASS)
-        falls = (tail > at.beyond + at.mass) & (at.count > 0)
+        rises = (tail <= at.beyond) & (at.value < trials) & (at.mass > _NEGLIGIBLE_MASS)
+        falls = (tail > at.beyond + at.mass) & (at.value > 0)
         return jnp.where(upwards, rises, falls)
 
     def step(at: Outcome) -> Outcome:
-        higher = at.mass * odds * (trials - at.count) / (at.count + 1)
-        lower = at.mass * at.count / (odds * (trials - at.count + 1))
-        above = Outcome(at.count + 1, higher, at.beyond - higher)
-        below = Outcome(at.count - 1, lower, at.beyond + at.mass)
+        higher = at.mass * odds * (trials - at.value) / (at.value + 1)
+        lower = at.mass * at.value / (odds * (trials - at.value + 1))
+        above = Outcome(at.value + 1, higher, at.beyond - higher)
+        below = Outcome(at.value - 1, lower, at.beyond + at.mass)
         moving = moves(at)
         parts = zip(above, below, at, strict=True)
         return Outcome(*(jnp.where(moving, jnp.where(upwards, up, down), here) for up, down, here in parts))

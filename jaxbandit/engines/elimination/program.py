@@ -22,7 +22,7 @@ class Use(IntEnum):
     SCORES, TIES, RANDOM_SET, ANSWER, DEFENCE, AIM = range(6)
 
 
-def round_key(key: Array, number: Array, use: Use) -> Array:
+def round_key(key: Array, number: Array, use: Use | Array) -> Array:
     return fence(derive(key, number, use))
 
 

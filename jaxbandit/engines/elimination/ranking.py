@@ -50,6 +50,12 @@ class Ranking(NamedTuple):
         good_arms = np.asarray(bandit.good_arms(epsilon), np.int64)
         return cls(starts_of(counts[order]), starts_of(counts)[order], good_arms)
 
+    def padded(self, runs: int) -> Self:
+        """With runs that no rank reaches, to make so many."""
+        extra = (0, runs - len(self.first_ranks))
+        first_ranks = np.pad(self.first_ranks, extra, constant_values=np.iinfo(self.first_ranks.dtype).max)
+        return self._replace(first_ranks=first_ranks, first_arms=np.pad(self.first_arms, extra))
+
     def arm(self, rank: Array) -> Array:
         run = jnp.searchsorted(self.first_ranks, rank.astype(self.first_ranks.dtype), side="right") - 1
         return self.first_arms[run] + rank - self.first_ranks[run]

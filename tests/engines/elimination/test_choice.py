@@ -94,6 +94,16 @@ def test_programs_share_a_compilation_exactly_when_their_data_has_one_layout():
     assert program(Saba(), "0.7,0.5x299999") != program(Saba(), "0.7,0.6,0.5x299999")
 
 
+def test_screened_programs_are_shared_by_similar_problems():
+    compilations = Recent(8)
+
+    def program(arms, delta):
+        engine = engine_for(Saba(), Bandit(np.linspace(0.3, 0.5, arms)), "arms", delta=delta)
+        return compilations.get((engine.program, engine.cpu_batch), engine.data, object)
+
+    assert program(20_000, 0.05) is program(17_000, 0.01)
+
+
 def test_many_rounds_make_few_stages():
     plan = engine_for(Median(), Bandit("0.7,0.5x9999999"), "groups").plan
     assert len(plan.rounds) == 24
