@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Protocol
+from typing import Protocol, Self
 
 import jax
 import jax.numpy as jnp
@@ -57,7 +57,7 @@ class BernoulliQuantiles:
     by_series: bool
 
     @classmethod
-    def up_to(cls, pulls: int) -> "BernoulliQuantiles":
+    def up_to(cls, pulls: int) -> Self:
         return cls(pulls <= _MOST_SERIES_PULLS)
 
     @property

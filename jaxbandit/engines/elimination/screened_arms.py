@@ -4,13 +4,14 @@ The plan is a run-time value and every array is padded to one of a few sizes, so
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxbandit.core.rewards import Rewards
 from jaxbandit.core.schedule import Plan
 from jaxbandit.engines.elimination.engine import EliminationEngine
 from jaxbandit.engines.elimination.program import History, Program, Rounds, TrialResult, Use, round_key
@@ -46,7 +47,6 @@ class ScreenedData(NamedTuple):
     rounds: Rounds
     contest_count: HostArray
     contests: Contest
-    """Each field is an array, with an entry for each contest."""
     windows: Window
 
 
@@ -72,7 +72,6 @@ class ScreenedProgram(Program):
         words = len(data.means) // masks.WORD
         everyone = masks.first_places(data.arms, words)
         good = masks.first_places(data.ranking.good_arms, words)
-
         is_round = data.contests.pulls > 0
         contest_keys = round_key(key, data.contests.number, jnp.where(is_round, Use.SCORES, Use.RANDOM_SET))
         score_keys, tie_keys = fence(derive(contest_keys[None], jnp.arange(2)[:, None]))
@@ -111,8 +110,10 @@ def can_screen(plan: Plan) -> bool:
     return is_small and max(step.pulls for step in plan.rounds) <= MOST_PULLS
 
 
-def make_screened_engine(plan: Plan, rewards: Any, levels: Levels, ranking: Ranking) -> EliminationEngine:
+def make_screened_engine(plan: Plan, rewards: Rewards, levels: Levels, ranking: Ranking) -> EliminationEngine:
     """For a plan that `can_screen`, and rewards whose law has `round_scores`."""
+    assert rewards.law
+    assert rewards.law.round_scores
     size = _standard_size(plan.arms)
     in_turn = size > _FEW_ARMS
     chunk_size = _LARGE_CHUNK if in_turn else _SMALL_CHUNK

@@ -26,12 +26,12 @@ _DRAW_NANOSECONDS = 6
 
 
 class Contest(NamedTuple):
-    """A round, or with no pulls a random set, whose `keep` winners join the survivors."""
+    """A round, or with no pulls a random set, whose `keep` winners join the survivors. Or all of them, as arrays."""
 
-    number: int
-    arms: int
-    pulls: int
-    keep: int
+    number: HostArray
+    arms: HostArray
+    pulls: HostArray
+    keep: HostArray
 
 
 class Window(NamedTuple):
