@@ -110,6 +110,9 @@ class StepEmitter(Emitter, ABC):
         return self.code.add(f"load {scalar_type(dtype)}, ptr {address}, !invariant.load !{{}}")
 
     def _number(self, name: object, number: Any) -> Register:
+        # A GPU's compiler would keep every number that it has read in a register of its own.
+        if self._style.is_warp:
+            return self.code.constant(number, number.dtype)
         return self.code.spread(self._entry(self._data.number(name, number), number.dtype), number.dtype)
 
     def _element_address(self, buffer: Buffer | None, start: Value, position: str, dtype: np.dtype) -> str:
