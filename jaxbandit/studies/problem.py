@@ -30,9 +30,8 @@ from jaxbandit.errors import InputError
 from jaxbandit.problem.families import Family
 from jaxbandit.studies import stating
 from jaxbandit.studies.own_parts import check_own_parts
-from jaxbandit.studies.weights import solve_quickly
-from jaxbandit.theory.ascent import MAX_ARMS
-from jaxbandit.theory.sequential_bounds import OptimalWeights, least_cost, solve_bandit
+from jaxbandit.studies.weights import run_solver
+from jaxbandit.theory.sequential_bounds import OptimalWeights, least_cost, most_arms, solve_bandit
 
 
 class StatingOptions(TypedDict, total=False):
@@ -93,8 +92,9 @@ class Problem:
 
     def _check(self) -> None:
         bandit, model = self.bandit, self.model.of_each_arm
-        if self.scope is Scope.ANY and bandit.arms > MAX_ARMS:
-            raise InputError(f"{self._flag} takes at most {MAX_ARMS} arms, not {values.format_count(bandit.arms)}")
+        if self.scope is Scope.ANY and bandit.arms > self.most_arms:
+            arms = values.format_count(bandit.arms)
+            raise InputError(f"{self._limiting_option} takes at most {self.most_arms:,} arms, not {arms}")
         for part in (bandit.rewards, model, self.question):
             part.check_options()
         with self._computing():
@@ -113,6 +113,11 @@ class Problem:
     @property
     def scope(self) -> Scope:
         return Scope.of(self.top, self.model.one_parameter_family)
+
+    @property
+    def most_arms(self) -> int:
+        """For which w* and the lower bound can be had."""
+        return most_arms(self.model, self.question)
 
     @property
     def is_stock(self) -> bool:
@@ -163,7 +168,7 @@ class Problem:
         if not is_users(type(self.question)):
             return self.question.tie(self.bandit)
         with self._computing():
-            least = least_cost(self.question, self.bandit.means)
+            least = least_cost(self.question, self.bandit.means, run_solver)
         if math.isnan(least):
             raise InputError(f"{definition_place(self.question)}: a piece has a NaN, or an arm that does not exist")
         if least == math.inf:
@@ -184,7 +189,7 @@ class Problem:
         if self.tie:
             raise InputError(f"{self.tie}, so T* is infinite: {self.question.untie}")
         with self._computing():
-            return replace(solve_bandit(self.bandit, self.model, self.question, solve_quickly), caveat=self._caveat)
+            return replace(solve_bandit(self.bandit, self.model, self.question, run_solver), caveat=self._caveat)
 
     def describe(self, means: str | None = None) -> str:
         bandit, top, every = self.bandit, self.top or 1, self.feedback_every
@@ -223,6 +228,17 @@ class Problem:
     def _flag(self) -> str:
         """The option that takes the problem out of the narrower scopes."""
         return self.model.flag if self.top and not self.model.one_parameter_family else self.question.flag
+
+    @property
+    def _limiting_option(self) -> str:
+        """What sets `most_arms`."""
+        if self.structure:
+            return self.structure.flag
+        if is_users(type(self.question)):
+            return "a question of your own"
+        if is_users(type(self.model.one_parameter_family or self.model)):
+            return "a model of your own"
+        return self._flag
 
     @cached_property
     def _caveat(self) -> str | None:

@@ -24,7 +24,6 @@ from jaxbandit.errors import InputError
 from jaxbandit.stats.tally import Tally
 from jaxbandit.studies.experiment import Experiment, one_or_several
 from jaxbandit.studies.replay import Replay
-from jaxbandit.theory import ascent
 from jaxbandit.theory.sequential_bounds import OptimalWeights
 
 
@@ -38,8 +37,8 @@ class RuleExperiment(Experiment):
             raise InputError(f"--engine {self.engine} is for elimination algorithms: leave it out for {name}")
         for applies, most, what in (
             (True, MAX_ARMS, name),
-            (self.problem.scope is Scope.TOP_ARMS, ascent.MAX_ARMS, "--top"),
-            (self.method == "importance", weighted.MAX_ARMS, "importance sampling of a sequential rule"),
+            (self.problem.scope is Scope.TOP_ARMS, self.problem.most_arms, "--top"),
+            (self.method == "importance", weighted.MAX_TILTED_ARMS, "importance sampling of a sequential rule"),
         ):
             if applies and arms > most:
                 raise InputError(

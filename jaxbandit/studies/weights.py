@@ -1,6 +1,7 @@
-"""`solve_weights` on the host, by whichever compiler gets there sooner."""
+"""Runs the solvers of w* on the host, by whichever compiler gets there sooner, and keeps their machine code."""
 
 import contextlib
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.engines.kernel.graph import Unsupported
 from jaxbandit.engines.kernel.instructions import THREAD
 from jaxbandit.engines.kernel.mapping import Mapped
-from jaxbandit.engines.runtime.compiler import Compiler
+from jaxbandit.engines.runtime.compiler import Compiler, call_compiled
 from jaxbandit.engines.runtime.tracing import reading
 from jaxbandit.problem.families import Family
 from jaxbandit.theory.weights import solve_weights
@@ -20,13 +21,18 @@ from jaxbandit.theory.weights import solve_weights
 _MOST_UNROLLED = 8
 
 
-def solve_quickly(family: Family, *arguments: Any) -> Any:
-    if len(arguments[0]) <= _MOST_UNROLLED and reading.value is None:
+def run_solver(solver: Callable[..., Any], *arguments: Any) -> Any:
+    """`solver(*arguments)` as NumPy arrays, for a function of pytrees that JAX can trace."""
+    if solver is solve_weights and len(arguments[1]) <= _MOST_UNROLLED and reading.value is None:
         with contextlib.suppress(Unsupported):
-            build = partial(Mapped, partial(solve_weights, family), *arguments, load=partial(CpuKernel, style=THREAD))
-            solver = Compiler().keep((solve_weights, family), arguments, build)
-            return jax.tree.map(lambda array: array[..., 0], solver(*jax.tree.map(_one_lane, arguments)))
-    return solve_weights(family, *arguments)
+            return _solve_unrolled(*arguments)
+    return call_compiled(solver, *arguments)
+
+
+def _solve_unrolled(family: Family, *arguments: Any) -> Any:
+    build = partial(Mapped, partial(solve_weights, family), *arguments, load=partial(CpuKernel, style=THREAD))
+    solver = Compiler().keep((solve_weights, family), arguments, build)
+    return jax.tree.map(lambda array: array[..., 0], solver(*jax.tree.map(_one_lane, arguments)))
 
 
 def _one_lane(array: Any) -> Any:

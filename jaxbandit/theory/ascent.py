@@ -4,12 +4,15 @@
 least, and w climbs the priced costs. Both move by factors, so a weight of 1e-15 settles as fast as one of ½.
 """
 
+from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.pieces import Beats, Costs, Pieces
@@ -18,10 +21,13 @@ from jaxbandit.models.one_parameter import OneParameter
 from jaxbandit.problem.families import Family
 from jaxbandit.theory.weights import Weights
 
-MAX_ARMS = 200
+MAX_ASCENT_ARMS = 200
+"""For an ascent that works out every piece at every step."""
+MAX_STEPS = 20_000
 TOLERANCE = 1e-8
-_SETTLED, _SMALLEST = 1e-5, 1e-65
-_MAX_STEPS = 20_000
+SMALLEST = 1e-65
+"""No weight or price falls under this."""
+_SETTLED = 1e-5
 _LARGEST_FACTOR, _SHORTEST_STRIDE = 8.0, 1e-3
 
 
@@ -37,6 +43,14 @@ class Place(NamedTuple):
     def even(cls, arms: int, costs: Array) -> "Place":
         ones = jnp.ones(arms, costs.dtype)
         return cls(ones / arms, jnp.full(len(costs), 1 / len(costs), costs.dtype), ones, 0 * ones)
+
+
+class Ascent(NamedTuple):
+    reached: Weights
+    ceiling: Array
+    """At least 1/T*. It comes from a mixture of the pieces' bandits, so further pieces could only lower 1/T*."""
+    place: Place
+    """From which to go on."""
 
 
 class _Search(NamedTuple):
@@ -70,31 +84,43 @@ def climb(place: Place, costs: Costs, smallest: float) -> tuple[Place, Array]:
     return following, gains / jnp.sum(amounts)
 
 
-def ascend(model: Model, pieces: Pieces, statistics: Statistics) -> tuple[Weights, Array]:
-    """w* and T*, and a duality gap: the true T* lies between 1 − gap times the one given and that one itself."""
-    if len(means := statistics.means) > MAX_ARMS:
-        raise InputError(f"the ascent to w* takes at most {MAX_ARMS} arms, not {len(means):,}: use fewer")
-    costs_at = partial(pieces.smooth_costs, model, statistics)
+def ascend_from(start: Place, costs_at: Callable[[Array], Costs], most_steps: ArrayLike) -> Ascent:
+    """Climbs from `start` until the bounds meet, or for `most_steps`. `costs_at` gives the costs at some weights."""
+    infinity = jnp.asarray(jnp.inf, start.weights.dtype)
+    nothing = jnp.zeros((2, len(start.weights)), start.weights.dtype)
 
-    def step(search: _Search) -> _Search:
+    def step(most_steps: Array, search: _Search) -> _Search:
         place, steps = search.place, search.steps
-        following, plane = climb(place, costs := costs_at(place.weights), _SMALLEST)
+        following, plane = climb(place, costs := costs_at(place.weights), SMALLEST)
         # Even the weights that are too small to move T* must stop changing.
         settled = jnp.abs(following.weights / place.weights - 1).max() < _SETTLED
         ceiling = jnp.minimum(jnp.max(plane), search.ceiling)
-        going = (costs.least > 0) & ((costs.least < (1 - TOLERANCE) * ceiling) | ~settled) & (steps < _MAX_STEPS)
+        going = (costs.least > 0) & ((costs.least < (1 - TOLERANCE) * ceiling) | ~settled) & (steps < most_steps)
         averages = search.averages + (jnp.stack([place.weights, plane]) - search.averages) * (4 / (steps + 4))
         return _Search(following, Weights(place.weights, 1 / costs.least), ceiling, averages, going, steps + 1)
 
+    def search_from(place: Place, most_steps: Array) -> tuple[Place, Ascent]:
+        first = _Search(place, Weights(place.weights, infinity), infinity, nothing, jnp.bool(True), jnp.int32(0))
+        last = lax.while_loop(lambda search: search.going, partial(step, most_steps), first)
+        ceiling = jnp.minimum(last.ceiling, jnp.max(last.averages[1]))
+        return last.place._replace(weights=last.averages[0]), Ascent(last.reached, ceiling, last.place)
+
+    # Among many pieces of nearly one cost the steps can circle w*, and their average then lies closer. A second search
+    # of no steps tries it, so that the costs are compiled only once.
+    both = lax.scan(search_from, start, jnp.array([most_steps, 0]))[1]
+    last, averaged = (jax.tree.map(itemgetter(index), both) for index in range(2))
+    is_closer = averaged.reached.characteristic_time < last.reached.characteristic_time * (1 - TOLERANCE)
+    return last._replace(reached=jax.tree.map(partial(jnp.where, is_closer), averaged.reached, last.reached))
+
+
+def ascend(model: Model, pieces: Pieces, statistics: Statistics) -> tuple[Weights, Array]:
+    """w* and T*, and a duality gap: the true T* lies between 1 − gap times the one given and that one itself."""
+    if len(means := statistics.means) > MAX_ASCENT_ARMS:
+        raise InputError(f"the ascent to w* takes at most {MAX_ASCENT_ARMS} arms, not {len(means):,}: use fewer")
+    costs_at = partial(pieces.smooth_costs, model, statistics)
     start = Place.even(len(means), jax.eval_shape(lambda w: costs_at(w).total, means))
-    infinity, nothing = jnp.asarray(jnp.inf, means.dtype), jnp.zeros((2, len(means)), means.dtype)
-    first = _Search(start, Weights(start.weights, infinity), infinity, nothing, jnp.bool(True), jnp.int32(0))
-    last = lax.while_loop(lambda search: search.going, step, first)
-    # Among many pieces of nearly one cost the steps can circle w*, and their average then lies closer.
-    averaged = Weights(last.averages[0], 1 / costs_at(last.averages[0]).least)
-    is_closer = averaged.characteristic_time < last.reached.characteristic_time * (1 - TOLERANCE)
-    reached = jax.tree.map(partial(jnp.where, is_closer), averaged, last.reached)
-    time, ceiling = reached.characteristic_time, jnp.minimum(last.ceiling, jnp.max(last.averages[1]))
+    reached, ceiling, _ = ascend_from(start, costs_at, MAX_STEPS)
+    time = reached.characteristic_time
     return reached, jnp.where(time < jnp.inf, jnp.maximum(1 - 1 / (time * ceiling), 0), 0)
 
 

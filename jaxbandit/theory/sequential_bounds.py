@@ -1,15 +1,11 @@
 """w*, T* and the lower bound T*·kl(δ, 1 − δ) of a bandit, on the host."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
 
 from jaxbandit import values
 from jaxbandit.bandits.bandit import Bandit
@@ -18,18 +14,23 @@ from jaxbandit.core.guarantee import Bound
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.pieces import Pieces
 from jaxbandit.core.question import Question
+from jaxbandit.custom.user_code import is_users
 from jaxbandit.errors import InputError
 from jaxbandit.models.one_parameter import OneParameter
 from jaxbandit.problem.families import Gaussian
+from jaxbandit.problem.families.family import Floats
+from jaxbandit.questions.sets import AllGood
 from jaxbandit.theory import ascent
-from jaxbandit.theory.weights import Weights
+from jaxbandit.theory.classes import MAX_CLASSED_ARMS, Classes, Run
+from jaxbandit.theory.pairs import PairSolver, Solution
+from jaxbandit.theory.weights import Weights, solve_weights
 
-MAX_ARMS = 1_000_000
+MAX_BEST_ARM_ARMS = 1_000_000
 
 
 @dataclass(frozen=True)
 class OptimalWeights:
-    weights: NDArray[np.float64]
+    weights: Floats
     """w*, in the order of the means."""
     characteristic_time: float
     """T*."""
@@ -48,41 +49,98 @@ class OptimalWeights:
         return None if self.caveat is None else Bound(f"T*·kl(δ, 1−δ){self.caveat}", "lower", pulls)
 
 
-def solve_bandit(bandit: Bandit, model: Model, question: Question, solve: Callable[..., Any]) -> OptimalWeights:
-    """For a bandit with no tie, under 64-bit JAX. `solve` is `solve_weights`, however it is compiled."""
-    (top, slack), family = question.highest, model.one_parameter_family
-    scope = Scope.of(top, family)
-    if bandit.arms > (most := MAX_ARMS if scope is Scope.BEST_ARM else ascent.MAX_ARMS):
+def most_arms(model: Model, question: Question) -> int:
+    """The most arms for which `solve_bandit` finds w* under this model and question."""
+    if Scope.of(question.highest.top, model.one_parameter_family) is Scope.BEST_ARM:
+        return MAX_BEST_ARM_ARMS
+    return MAX_CLASSED_ARMS if _has_classes(model, question) else ascent.MAX_ASCENT_ARMS
+
+
+def solve_bandit(bandit: Bandit, model: Model, question: Question, run: Run) -> OptimalWeights:
+    """w* and T* of a `bandit` with no tie, under 64-bit JAX. `run` compiles and calls the solvers."""
+    if bandit.arms > (most := most_arms(model, question)):
         raise InputError(f"this w* is solved for at most {most:,} arms, not {values.format_count(bandit.arms)}")
-    if scope is Scope.BEST_ARM:
-        # Padding to a power of 8 lets bandits of many sizes share a compilation.
+    top, slack = question.highest
+    if Scope.of(top, model.one_parameter_family) is Scope.BEST_ARM:
         runs = len(bandit.levels)
-        padding = 8 ** math.ceil(math.log(max(runs, 2), 8) - 1e-9) - runs
-        means, counts = np.pad(bandit.levels, (0, padding), "edge"), np.pad(bandit.counts, (0, padding))
-        weights, time = jax.device_get(solve(family, means, slack, counts))
+        padding = (0, _shared_size(runs) - runs)
+        means = np.pad(bandit.levels, padding, "edge")
+        weights, time = run(solve_weights, model.one_parameter_family, means, slack, np.pad(bandit.counts, padding))
         return OptimalWeights(np.repeat(weights[:runs], bandit.counts), float(time))
-    if top and family:
-        (weights, time), gap = ascent.ascend_with_gap(family, jnp.asarray(bandit.means), top, slack)
+    statistics = model.true_statistics(bandit)
+    if not _has_classes(model, question):
+        (weights, time), gap = run(_ascend, model, question, statistics)
+    elif top:
+        weights, time, gap = _solve_top(model, statistics, top, slack, run)
+    elif isinstance(question, AllGood):
+        weights, time, gap = _solve_all_good(model, statistics, question, run)
     else:
-        (weights, time), gap = _ascend(model, question, model.true_statistics(bandit))
-    return OptimalWeights(np.asarray(weights), float(time), gap=float(gap) if time else 0.0)
+        weights, time, gap = _solve_above(model, statistics, question, run)
+    return OptimalWeights(weights, float(time), gap=float(gap) if time else 0.0)
+
+
+def least_cost(question: Question, means: Floats, run: Run) -> float:
+    """Half the squared distance from the `means` to the nearest piece of the `question`."""
+    return float(run(_least_cost, question, means))
+
+
+def _shared_size(means: int) -> int:
+    """Padding to a power of 8 lets bandits of many sizes share a compilation."""
+    return 8 ** math.ceil(math.log(max(means, 2), 8) - 1e-9)
+
+
+def _has_classes(model: Model, question: Question) -> bool:
+    """Whether the pieces are known, and treat arms of one law alike. A subclass could change either."""
+    if question.highest.top and model.one_parameter_family:
+        return True
+    is_built_in = not any(is_users(type(part)) for part in (question, model, model.one_parameter_family or model))
+    return is_built_in and model.of_each_arm is model
+
+
+def _solve_top(model: Model, statistics: Statistics, top: int, slack: Array | None, run: Run) -> Solution:
+    means = np.asarray(statistics.means)
+    order = np.argsort(-means, kind="stable")
+    classes = Classes.of(model, statistics, np.argsort(order) < top)
+    solved = PairSolver(classes, classes.in_answer, ~classes.in_answer, slack, run).solve()
+    weights = classes.of_each_arm(solved.weights)
+    if model.one_parameter_family:
+        # Any of the arms tied for the last place could be in the answer, so they share what they get.
+        tied = means == means[order[top - 1]]
+        weights[tied] = weights[tied].mean()
+    return solved._replace(weights=weights)
+
+
+def _solve_all_good(model: Model, statistics: Statistics, question: AllGood, run: Run) -> Solution:
+    """Only good rivals count. If a good arm is ε under the highest and that is a bad one, the bad one has risen."""
+    means = np.asarray(statistics.means)
+    classes = Classes.of(model, statistics, means >= means.max() - question.epsilon)
+    good = classes.in_answer
+    solved = PairSolver(classes, good, good, question.epsilon, run, can_rise=~good).solve()
+    return solved._replace(weights=classes.of_each_arm(solved.weights))
+
+
+def _solve_above(model: Model, statistics: Statistics, question: Question, run: Run) -> Solution:
+    """Each piece moves one arm, which so needs the inverse of its divergence."""
+    classes = Classes.of(model, statistics, np.zeros(len(statistics.means), bool))
+    padded = classes.padded(MAX_CLASSED_ARMS)
+    pulls = classes.sizes / run(_unit_costs, padded.model, question, padded.statistics)[: len(classes)]
+    time = pulls.sum()
+    shares = pulls / time if time else classes.sizes / classes.sizes.sum()
+    return Solution(classes.of_each_arm(shares), time, 0.0)
 
 
 def _pieces_at(question: Question, means: Array) -> Pieces:
     return question.all_pieces(jnp.asarray(question.answer(means)), len(means))
 
 
-def least_cost(question: Question, means: NDArray[np.float64]) -> float:
-    """Half the squared distance from the means to the nearest piece."""
-
-    def cost(question: Question, means: Array) -> Array:
-        ones = jnp.ones_like(means)
-        return _pieces_at(question, means).costs(OneParameter(Gaussian()), Statistics(ones, means, means), ones).least
-
-    return float(jax.jit(cost)(question, means))
+def _unit_costs(model: Model, question: Question, statistics: Statistics) -> Array:
+    return _pieces_at(question, statistics.means).costs(model, statistics, jnp.ones_like(statistics.means)).total
 
 
-@jax.jit
+def _least_cost(question: Question, means: Array) -> Array:
+    return jnp.min(_unit_costs(OneParameter(Gaussian()), question, Statistics(jnp.ones_like(means), means, means)))
+
+
 def _ascend(model: Model, question: Question, statistics: Statistics) -> tuple[Weights, Array]:
     pieces = model.restricted(_pieces_at(question, statistics.means), len(statistics.means))
     return ascent.ascend(model, pieces, statistics)

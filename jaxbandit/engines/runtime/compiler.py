@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import jax
+import numpy as np
 from jax._src.config import persistent_cache_min_compile_time_secs
 from jax.experimental.serialize_executable import deserialize_and_load, serialize
 
 from jaxbandit.engines.runtime import cache
 from jaxbandit.engines.runtime.recent import Recent
-from jaxbandit.engines.runtime.tracing import digest_of
+from jaxbandit.engines.runtime.tracing import Trace, digest_of, reading
 
 _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,
@@ -95,3 +96,24 @@ class Compiler:
 
         program = self.keep((name, device.platform, device.id, calls_python and device.client), examples, build)
         return program.on(device) if is_copied else program
+
+
+def call_compiled(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function(*arguments)` as NumPy arrays, on JAX's default device. The arguments are pytrees of arrays.
+
+    Stock code is traced once for each shape. Under a mark it is traced at each call, and named by what it computes.
+    """
+    device = jax.config.jax_default_device or jax.local_devices()[0]  # type: ignore[attr-defined]
+    leaves = [np.asarray(leaf) for leaf in jax.tree.leaves(arguments)]
+    layout = jax.tree.structure(arguments)
+
+    def of_leaves(*leaves: Any) -> Any:
+        return function(*jax.tree.unflatten(layout, leaves))
+
+    if reading.value is None:
+        program = Compiler().compile((function, layout), of_leaves, device, *leaves)
+    else:
+        trace = Trace(of_leaves, *leaves)
+        name = trace, jax.tree.structure(trace.shapes)
+        program = Compiler().compile(name, trace, device, *leaves, calls_python=trace.calls_python)
+    return jax.device_get(program(*leaves))

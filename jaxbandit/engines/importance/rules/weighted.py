@@ -19,7 +19,7 @@ from jaxbandit.engines.sequential.job import SequentialJob
 from jaxbandit.engines.sequential.lanes import Facts, fact_layout
 from jaxbandit.stats.tally import Block
 
-MAX_ARMS = 200
+MAX_TILTED_ARMS = 2000
 _tunings = Recent(64)
 
 
