@@ -24,13 +24,15 @@ Mask = NDArray[np.bool_]
 
 # The numbers of classes and of listed pairs that are compiled for, so that bandits of many sizes share a program.
 _SHAPES = (16, 64), (128, 1024), (MAX_CLASSED_ARMS, 10_240)
-# Steps times the list's length, in all the climbs together. It is halved where each pair's cost takes a search.
+# Steps times the list's length. It is halved where each pair's cost takes a search, and again for a shortlist.
 _WORK = 2**26
 # How many random partners each class tries after each climb, with None for all of them. If all the classes tried all
 # from the start, they would pick the same few.
 _PARTNERS = 4, 4, 16, 16, 64, 64, 256, None, None
 # Of a pair that joins the list, as a share of its lighter class's weight.
 _NEW_PRICE = 0.3
+# Of all the pairs' prices, what moves to the staircase after each climb.
+_STAIRS_SHARE = 0.5
 _PAIRS_AT_ONCE = 2**18
 
 
@@ -123,9 +125,10 @@ class PairSolver:
         best = Solution(self._sizes, np.inf, 0.0)
         ceiling = np.inf
         must_climb = True
+        steps = self._most_steps // (2 * len(_PARTNERS))
         for partners in _PARTNERS:
             if must_climb:
-                (shares, time), new_ceiling, place = self._climb(listed, place, self._most_steps // len(_PARTNERS))
+                (shares, time), new_ceiling, place = self._climb(listed, place, steps)
                 ceiling = min(ceiling, new_ceiling)
             if not 0 < time < np.inf:
                 return self._solution(shares, time, ceiling)
@@ -136,7 +139,8 @@ class PairSolver:
                     break
             missing = (costs * time < 1 - TOLERANCE) & ~np.isin(cheapest.codes, listed.codes)
             must_climb = missing.any() or time * ceiling > 1 + 2 * TOLERANCE
-            listed, place = self._relisted(listed, place, self._distinct(cheapest.where(missing)))
+            if missing.any():
+                listed, place = self._relisted(listed, place, self._distinct(cheapest.where(missing)))
         return self._solution(best.weights, best.time, ceiling)
 
     def _solution(self, shares: Floats, time: float, ceiling: float) -> Solution:
@@ -207,19 +211,36 @@ class PairSolver:
         return pulls / pulls.sum(), pulls.sum()
 
     def _relisted(self, listed: _Pairs, place: Place, new: _Pairs) -> tuple[_Pairs, Place]:
-        """With the `new` pairs. If the list is full, they replace those that matter least to their lighter class."""
+        """With the `new` pairs and a staircase. A full list drops the pairs that matter least to their lighter class."""
         shares = np.asarray(place.weights)
 
         def lighter_share(pairs: _Pairs) -> Floats:
             return np.minimum(shares[pairs.losers], shares[pairs.winners])
 
-        pair_prices, rise_prices = np.split(np.asarray(place.prices), [self._valleys * self._length])
-        pair_prices = pair_prices.reshape(self._valleys, -1)[:, : listed.size]
-        kept = np.argsort(-pair_prices.sum(axis=0) / lighter_share(listed))[: self._length - new.size]
-        new_prices = np.tile(_NEW_PRICE * lighter_share(new), (self._valleys, 1))
-        rows = [_padded(row, self._length, SMALLEST) for row in np.hstack([pair_prices[:, kept], new_prices])]
-        prices = np.concatenate([*rows, rise_prices])
-        return listed.where(kept).joined(new), place._replace(prices=prices / prices.sum())
+        old_prices, rise_prices = np.split(np.asarray(place.prices), [self._valleys * self._length])
+        old_prices = old_prices.reshape(self._valleys, -1)[:, : listed.size]
+        stairs, stair_prices = _staircase(listed, old_prices.sum(axis=0))
+        added_prices = np.append(_NEW_PRICE * lighter_share(new), _STAIRS_SHARE * stair_prices) / self._valleys
+        pairs = listed.joined(new).joined(stairs)
+        _, firsts, places = np.unique(pairs.codes, return_index=True, return_inverse=True)
+        pairs = pairs.where(firsts)
+        prices = np.stack([np.bincount(places, np.append((1 - _STAIRS_SHARE) * row, added_prices)) for row in old_prices])
+        ranked = np.argsort(-prices.sum(axis=0) / lighter_share(pairs))
+        kept = ranked[self._exist(pairs)[ranked]][: self._length]
+        prices = np.concatenate([*(_padded(row, self._length, SMALLEST) for row in prices[:, kept]), rise_prices])
+        return pairs.where(kept), place._replace(prices=prices / prices.sum())
+
+
+def _staircase(pairs: _Pairs, prices: Floats) -> tuple[_Pairs, Floats]:
+    """Pairs and prices that give each class the same total, and match the losers with the winners in order.
+
+    A cost is about the square of a gap, so this way to match them is about the cheapest. The ascent would take
+    thousands of steps to find it.
+    """
+    totals = [np.cumsum(np.bincount(side, prices)) for side in pairs]
+    edges = np.unique(np.concatenate([[0], *totals]))
+    losers, winners = (np.searchsorted(each[:-1], edges[:-1], side="right") for each in totals)
+    return _Pairs(losers, winners), np.diff(edges)
 
 
 def _ascend(
