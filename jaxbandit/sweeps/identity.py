@@ -11,7 +11,7 @@ from jaxbandit.errors import InputError
 from jaxbandit.studies.experiment import Experiment
 from jaxbandit.values import digest
 
-PROPOSAL = 2
+PROPOSAL = 3
 """Like `Experiment.streams`, for a change to the trials of importance sampling alone."""
 
 

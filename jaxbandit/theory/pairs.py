@@ -211,7 +211,7 @@ class PairSolver:
         return pulls / pulls.sum(), pulls.sum()
 
     def _relisted(self, listed: _Pairs, place: Place, new: _Pairs) -> tuple[_Pairs, Place]:
-        """With the `new` pairs and a staircase. A full list drops the pairs that matter least to their lighter class."""
+        """With the `new` pairs and a staircase. A full list drops those that matter least to their lighter class."""
         shares = np.asarray(place.weights)
 
         def lighter_share(pairs: _Pairs) -> Floats:
@@ -224,7 +224,9 @@ class PairSolver:
         pairs = listed.joined(new).joined(stairs)
         _, firsts, places = np.unique(pairs.codes, return_index=True, return_inverse=True)
         pairs = pairs.where(firsts)
-        prices = np.stack([np.bincount(places, np.append((1 - _STAIRS_SHARE) * row, added_prices)) for row in old_prices])
+        prices = np.stack(
+            [np.bincount(places, np.append((1 - _STAIRS_SHARE) * row, added_prices)) for row in old_prices]
+        )
         ranked = np.argsort(-prices.sum(axis=0) / lighter_share(pairs))
         kept = ranked[self._exist(pairs)[ranked]][: self._length]
         prices = np.concatenate([*(_padded(row, self._length, SMALLEST) for row in prices[:, kept]), rise_prices])

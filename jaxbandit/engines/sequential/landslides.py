@@ -20,6 +20,7 @@ from jaxbandit.randomness import series
 CEILINGS = 32
 FEWEST_LEADS = 9
 _UNCOVERED = 1e-5
+_TERMS_AT_ONCE = 2**17
 # Tails that are a little too long cost little, and tails that are too short give rare huge weights.
 _WIDENING = 1.2
 
@@ -56,9 +57,9 @@ class Landslides:
     """[ceilings, winners], adding up to 1."""
 
     @classmethod
-    def like(cls, truth: Floats, good: NDArray[np.bool_], openings: Floats) -> Self:
-        """From the rewards [trials, arms] of at least `FEWEST_LEADS` trials that erred on them alone."""
-        leads = np.sort(np.diff(np.sort(openings)[:, -2:])[:, 0])
+    def like(cls, truth: Floats, good: NDArray[np.bool_], leads: Floats) -> Self:
+        """From the winners' `leads` in at least `FEWEST_LEADS` trials that erred on their opening rewards alone."""
+        leads = np.sort(leads)
         # The least lead that stops the rule lies a little under the least that was seen to.
         lead = max(2 * leads[0] - leads[FEWEST_LEADS - 1] - 0.25 / max(leads[0], 1), 1e-3)
         fine = np.linspace(truth.max() - lead - np.ptp(truth) - 6, truth.max() + 6, 2048)
@@ -76,10 +77,10 @@ class Landslides:
     def log_ratio(self, openings: Floats) -> Floats:
         """[trials]: the log of these rewards' likelihood as a landslide over their true one."""
         table, ratios = self.table, np.full(len(openings), -np.inf)
-        second, first = np.sort(openings)[:, -2:].T
+        second, first = np.partition(openings, -2)[:, -2:].T
         overshoots = first - second - table.lead
         possible = np.flatnonzero(overshoots >= 0)
-        for rows in np.array_split(possible, 1 + len(possible) // 256):
+        for rows in np.array_split(possible, 1 + len(possible) * table.depths.size // _TERMS_AT_ONCE):
             rewards, winners = openings[rows], openings[rows].argmax(axis=1)
             under = table.ceilings[:, None] - rewards[:, None]
             folded = np.logaddexp(*(_log_normal((under + side * table.depths) / table.spreads) for side in (1, -1)))
@@ -95,10 +96,12 @@ class Landslides:
 def _ceiling_shares(truth: Floats, good: NDArray[np.bool_], lead: float, ceilings: Floats) -> Floats:
     """The chance that the losers stay under each ceiling, times that of the winner's reward being `lead` over the
     ceiling before it and no more than that over this one. Mixed so, their highest reward has its law given an error."""
-    under = log_ndtr(ceilings[:, None] - truth)
-    over, over_last = (log_ndtr(truth - lead - ceilings[:, None] + step) for step in (0, ceilings[1] - ceilings[0]))
+    levels, places, counts = np.unique(truth, return_inverse=True, return_counts=True)
+    under = log_ndtr(ceilings[:, None] - levels)
+    over, over_last = (log_ndtr(levels - lead - ceilings[:, None] + step) for step in (0, ceilings[1] - ceilings[0]))
     between = over_last + np.log(np.maximum(-np.expm1(over - over_last), 1e-300))
-    return softmax(np.where(good, -np.inf, under.sum(axis=1, keepdims=True) - under + between))
+    logs = np.sum(under * counts, axis=1, keepdims=True) - under + between
+    return softmax(np.where(good, -np.inf, logs[:, places]))
 
 
 def _log_normal(x: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """A sequential job whose trials draw their means from a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from jaxbandit.engines.importance.rules.mixture import Samples
 from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.runtime.pool import stream
 from jaxbandit.engines.sequential.job import SequentialJob
-from jaxbandit.engines.sequential.lanes import Facts
+from jaxbandit.engines.sequential.lanes import Facts, fact_layout
 from jaxbandit.engines.sequential.tilt import Proposal
 from jaxbandit.stats.tally import Block
 
@@ -34,6 +34,10 @@ class TiltedJob(SequentialJob):
     level = property(lambda self: float(self.limits[0].level))
     budget = property(lambda self: self.limits[0].budget)
 
+    @property
+    def outcome_bytes(self) -> int:
+        return super().outcome_bytes + 8 * fact_layout(self.inputs)[0]
+
     def block(self, first: int, facts: Facts) -> Block:
         totals = np.ascontiguousarray(facts.more[1:].T).reshape(len(facts.pulls), 2, -1, self.arms)
         samples = Samples(*np.diff(totals, axis=2, prepend=0).swapaxes(0, 1))
@@ -44,9 +48,12 @@ class TiltedJob(SequentialJob):
         inputs = job.inputs._replace(proposal=proposal)
         return cls(job.program, inputs, job.limits, job.seed, job.wanted_backend, **more)
 
+    def blocks(self, trials: range, workers: Sequence[Any], compiler: Compiler, width: int | None) -> Iterator[Any]:
+        return (page[0] for page in stream(self, trials.start, trials.stop, workers, compiler, width))
+
     def gather(self, trials: range, workers: Sequence[Any], compiler: Compiler, width: int | None) -> TiltedBlock:
         """All of a few trials, as one block."""
-        blocks: Any = [page[0] for page in stream(self, trials.start, trials.stop, workers, compiler, width)]
+        blocks = list(self.blocks(trials, workers, compiler, width))
         names = "wrong", "censored", "pulls", "components"
         columns: dict[str, Any] = {name: np.concatenate([getattr(block, name) for block in blocks]) for name in names}
         return TiltedBlock(trials.start, samples=Samples.joined([block.samples for block in blocks]), **columns)

@@ -1,18 +1,17 @@
 """Tunes the proposal of a sequential rule: each pilot run draws from a fit to the errors of those before it."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy  # Loads its parts, which are slow to import, only on first use.
-from numpy.typing import NDArray
 from scipy.special import logsumexp, softmax
 
 from jaxbandit.engines.importance.rules.mixture import Mixture, Samples
 from jaxbandit.engines.importance.rules.mixture_fit import Fitter
+from jaxbandit.engines.importance.rules.pilot import Pilot
 from jaxbandit.engines.importance.rules.tilted_job import FIRST_SPARE_TRIAL, TiltedBlock, TiltedJob
 from jaxbandit.engines.importance.rules.upsets import tilt_horizon, upsets
 from jaxbandit.engines.sequential.landslides import CEILINGS, FEWEST_LEADS, Landslides, Table
@@ -41,62 +40,56 @@ _FIRST_PILOT_TRIALS, _PILOT_TRIALS = 3072, 1024
 _FEWEST_PILOTS, _PILOTS_IN_ONE_PHASE, _MOST_PILOTS = 5, 6, 16
 _GOOD_EFFECTIVE_TRIALS, _NEGLIGIBLE_LOG_SHARE = 50, -10
 _POOLED_PILOTS, _SAMPLES_PER_COMPONENT = 3, 10
+# A fit's work is its samples times the arms, so on many arms it takes fewer.
+_FEWEST_FITTED, _MOST_FITTED, _FITTED_REWARDS = 256, 1536, 2**19
+# At a fixed confidence each phase is twice as long as the last, and more would end far from any error's length.
+_MOST_PHASES = 5
 
 
 @dataclass(frozen=True)
 class Tuning:
     mixture: Mixture
     phase_ends: Floats
+    """Of the mixture's phases. The job may have room for more, which then get no pulls."""
     landslides: Landslides | None = None
     """They take their share from the mixture, whose own shares then add up to the rest."""
 
     @classmethod
     def untilted(cls, job: TiltedJob) -> Self:
-        """There is a phase for each halving of the arms. On a budget they share it evenly, as the rounds of a rule
-        would. At a fixed confidence the first is the whole trial, until pilots call for the others. Where there can
-        be landslides, the opening pulls are one more."""
-        arms = job.arms
-        phases = (arms - 1).bit_length()
-        ends = np.full(phases, float(tilt_horizon(job)))
+        """On a budget the phases share it evenly, as the rounds of a rule would. At a fixed confidence one is the
+        whole trial, until pilots call for more. Where there can be landslides, the opening pulls are one more."""
+        ends = np.array([float(tilt_horizon(job))])
         if job.budget is not None:
-            ends[:-1] = np.maximum((np.arange(phases - 1) + 0.5) / phases * job.budget, arms)
+            phases = _phases(job)
+            ends = np.append(np.maximum((np.arange(phases - 1) + 0.5) / phases * job.budget, job.arms), ends)
         if _has_landslides(job):
-            ends = np.append(arms - 1, ends)
+            ends = np.append(job.arms - 1, ends)
         return cls(Mixture.of_truth(job.family, job.inputs.means, len(ends)), ends)
 
     def proposal(self, job: TiltedJob) -> Proposal:
         """Every proposal for a job has one shape, so that they share a compilation."""
-        mixture, table = self.mixture.padded(_COMPONENTS), None
+        phases = _phases(job) + _has_landslides(job)
+        mixture, table = self.mixture.in_phases(phases).padded(_COMPONENTS), None
         if _has_landslides(job):
-            after, table = Tuning.untilted(job).mixture.padded(CEILINGS), Table.unused(job.arms)
+            after, table = (
+                Mixture.of_truth(job.family, job.inputs.means, phases).padded(CEILINGS),
+                Table.unused(job.arms),
+            )
             if self.landslides is not None:
                 after, table = replace(after, shares=self.landslides.shares), self.landslides.table
             mixture = Mixture.blend((1, mixture), (_LANDSLIDES_SHARE if self.landslides else 0, after))
-        cumulative, ends = np.cumsum(mixture.shares), self.phase_ends.astype(np.int32)
+        cumulative = np.cumsum(mixture.shares)
+        ends = np.pad(self.phase_ends, (0, phases - len(self.phase_ends)), "edge").astype(np.int32)
         rivals = None if job.budget is None else mixture.rival_chances
         return Proposal(mixture.means, mixture.raised_means, cumulative / cumulative[-1], ends, job.good, rivals, table)
 
     def log_ratio(self, samples: Samples) -> Floats:
         """[trials]: the log of the proposal's likelihood over the true one. A trial's weight is its negative."""
-        used, mixture = self._in_used_phases
-        ratios = mixture.log_ratio(Samples(samples.counts[:, used], samples.sums[:, used]))
+        ratios = self.mixture.log_ratio(samples.in_first(len(self.phase_ends)))
         if self.landslides is None:
             return ratios
         openings = self.mixture.family.geometry.to_even(samples.sums[:, 0])
         return np.logaddexp(ratios, np.log(_LANDSLIDES_SHARE) + self.landslides.log_ratio(openings))
-
-    @cached_property
-    def _in_used_phases(self) -> tuple[NDArray[np.bool_], Mixture]:
-        """A phase that ends with the one before it never has a pull."""
-        used, whole = np.diff(self.phase_ends.astype(int), prepend=-1) > 0, self.mixture
-        return used, replace(whole, means=whole.means[:, used], raised_means=whole.raised_means[:, used])
-
-
-class _Failures(NamedTuple):
-    samples: Samples
-    log_weights: Floats
-    wrong: NDArray[np.bool_]
-    """The others were censored."""
 
 
 class _Tuner:
@@ -106,8 +99,9 @@ class _Tuner:
         self._fitter = Fitter(job.family, job.inputs.means, job.good)
         self._guess = upsets(job, _UPSETS, len(self._phase_ends))
         self._fits: dict[_Part, deque[Mixture]] = {part: deque(maxlen=part.kept) for part in (_BULK, _TAIL)}
-        self._pilots: deque[_Failures] = deque(maxlen=_POOLED_PILOTS)
-        self._openings = np.empty((0, job.arms))
+        self._pilots: deque[Pilot] = deque(maxlen=_POOLED_PILOTS)
+        self._leads = np.empty(0)
+        self._most_fitted = int(np.clip(_FITTED_REWARDS // job.arms, _FEWEST_FITTED, _MOST_FITTED))
         self._landslides: Landslides | None = None
         self._typical_pulls = 0.0
 
@@ -115,43 +109,42 @@ class _Tuner:
         free = 1 - true_share - (_LANDSLIDES_SHARE if self._landslides else 0)
         guessed = _UPSETS_SHARE if self._fits[_BULK] else free
         fitted = [((free - guessed) * part.share / len(fits), fit) for part, fits in self._fits.items() for fit in fits]
-        mixture = Mixture.blend((true_share, self._untilted.mixture), (guessed, self._guess), *fitted)
+        parts = (true_share, self._untilted.mixture), (guessed, self._guess), *fitted
+        mixture = Mixture.blend(*((share, part.in_phases(len(self._phase_ends))) for share, part in parts))
         return Tuning(mixture, self._phase_ends, self._landslides)
 
-    def learn(self, drawn: Tuning, block: TiltedBlock) -> bool:
+    def learn(self, drawn: Tuning, blocks: Iterable[TiltedBlock]) -> bool:
         """Whether the pilot had nothing much to teach."""
-        job, failed = self._job, block.wrong | block.censored
-        log_weights = np.full(len(block), -np.inf)
-        log_weights[failed] = -drawn.log_ratio(block.samples.of(failed))
+        job = self._job
+        pilot = whole = Pilot.of(blocks, drawn.log_ratio, len(drawn.phase_ends), self._most_fitted)
         if _has_landslides(job):
-            at_once, to_even = block.wrong & (block.pulls == job.arms), job.family.geometry.to_even
-            self._openings = np.concatenate([self._openings, to_even(block.samples.sums[at_once, 0])])
-            if len(self._openings) >= FEWEST_LEADS:
-                self._landslides = Landslides.like(to_even(job.inputs.means), job.good, self._openings)
+            to_even = job.family.geometry.to_even
+            self._leads = np.append(self._leads, to_even(pilot.leads))
+            if len(self._leads) >= FEWEST_LEADS:
+                self._landslides = Landslides.like(to_even(job.inputs.means), job.good, self._leads)
                 # Those that the landslides cover would only hide the others from the fit.
-                failed &= ~at_once
-        self._pilots.append(_Failures(block.samples.of(failed), log_weights[failed], block.wrong[failed]))
-        if not failed.any():
+                pilot = pilot.after_the_opening()
+        self._pilots.append(pilot)
+        if not pilot.samples:
             return True
         for part, fits in self._fits.items():
-            samples, weights = _targets(self._pilots, part)
+            samples, weights = _targets(self._pilots, part, self._most_fitted)
             size = int(np.clip(1 / np.sum(weights**2) / _SAMPLES_PER_COMPONENT, 1, part.components))
             fits.append(self._fitter.fit(drawn.mixture, samples, weights, size))
             self._typical_pulls = np.exp(weights @ np.log(samples.counts.sum(axis=(1, 2))))
-        is_negligible = logsumexp(log_weights[failed]) < logsumexp(log_weights) + _NEGLIGIBLE_LOG_SHARE
-        return is_negligible or _effective(log_weights[failed]) >= _GOOD_EFFECTIVE_TRIALS
+        is_negligible = logsumexp(pilot.log_weights) < logsumexp(whole.log_weights) + _NEGLIGIBLE_LOG_SHARE
+        return is_negligible or _effective(pilot.log_weights) >= _GOOD_EFFECTIVE_TRIALS
 
     def split_phases(self) -> None:
         """About the typical length of an error. The pilots so far were split otherwise, and so are of no more use."""
-        ends, first = self._phase_ends.copy(), int(_has_landslides(self._job))
-        inner = len(ends) - first - 1
+        *opening, horizon = self._phase_ends
+        inner = _phases(self._job) - 1
         spread = self._typical_pulls * 2.0 ** (np.arange(inner) - inner / 2)
-        ends[first:-1] = np.minimum(np.maximum(spread, self._job.arms), ends[-1])
-        self._phase_ends = ends
+        self._phase_ends = np.array([*opening, *np.minimum(np.maximum(spread, self._job.arms), horizon), horizon])
         self._pilots.clear()
 
 
-def tune(job: TiltedJob, run: Callable[[Proposal, range], TiltedBlock]) -> Tuning:
+def tune(job: TiltedJob, run: Callable[[Proposal, range], Iterable[TiltedBlock]]) -> Tuning:
     if job.good.all():
         return Tuning.untilted(job)
     tuner, settled = _Tuner(job), 0
@@ -167,6 +160,12 @@ def tune(job: TiltedJob, run: Callable[[Proposal, range], TiltedBlock]) -> Tunin
     return tuner.tuning(1 / MAX_WEIGHT)
 
 
+def _phases(job: TiltedJob) -> int:
+    """One for each halving of the arms, the opening pulls aside."""
+    halvings = (job.arms - 1).bit_length()
+    return min(halvings, _MOST_PHASES) if job.budget is None else halvings
+
+
 def _has_landslides(job: TiltedJob) -> bool:
     return bool(job.family.noise) and job.budget is None
 
@@ -175,7 +174,7 @@ def _effective(log_weights: Floats) -> float:
     return float(1 / np.sum(softmax(log_weights) ** 2))
 
 
-def _targets(pilots: deque[_Failures], part: _Part, most: int = 1536) -> tuple[Samples, Floats]:
+def _targets(pilots: deque[Pilot], part: _Part, most: int) -> tuple[Samples, Floats]:
     """The samples to fit, and their weights. Far likelier censoring must not crowd the errors out."""
     log_weights = np.concatenate([each.log_weights for each in pilots])
     wrong = np.concatenate([each.wrong for each in pilots])
@@ -184,8 +183,11 @@ def _targets(pilots: deque[_Failures], part: _Part, most: int = 1536) -> tuple[S
         if kind.any():
             share = np.exp(logsumexp(log_weights[kind]) - logsumexp(log_weights))
             weights[kind] = _tempered(log_weights[kind], part) * (max(share, 0.5) if kind is wrong else share)
+    samples = [sample for each in pilots for sample in each.samples]
+    weights *= [sample is not None for sample in samples]
     heaviest = np.argsort(-weights, kind="stable")[: min(most, np.sum(weights > 1e-3 * weights.max()))]
-    return Samples.joined([each.samples for each in pilots]).of(heaviest), weights[heaviest] / weights[heaviest].sum()
+    picked: list[Any] = [samples[trial] for trial in heaviest]
+    return Samples.joined(picked), weights[heaviest] / weights[heaviest].sum()
 
 
 def _tempered(log_weights: Floats, part: _Part) -> Floats:

@@ -29,7 +29,7 @@ def upsets(job: TiltedJob, size: int, phases: int) -> Mixture:
     family, truth = job.family, job.inputs.means
     to_even, from_even = family.geometry.to_even, family.geometry.from_even
     even = to_even(truth)
-    places = scipy.stats.qmc.Halton(5, scramble=False).random(size + 1)[1:]
+    places = _halton(size)
     upset = _upset_by_a_lead if job.budget is None else _upset_by_a_hair
     guesses = [upset(job, even, index, place) for index, place in enumerate(places)]
     means, levels, spreads, rival_chances = (np.array(column) for column in zip(*guesses, strict=True))
@@ -55,6 +55,14 @@ def tilt_horizon(job: TiltedJob) -> int:
         return cap
     among_wrong = _pulls_among_wrong_arms(job, even)
     return int(among_wrong if pulls < among_wrong < min(_LONGEST_EXTENSION * pulls, cap / 4) else pulls)
+
+
+def _halton(size: int) -> Floats:
+    """Halton's evenly spread points in the unit cube: [size, 5]. SciPy's take most of a second to import."""
+    bases = np.array([2, 3, 5, 7, 11])
+    powers = bases ** np.arange(size.bit_length())[:, None]
+    digits = np.arange(1, size + 1)[:, None, None] // powers % bases
+    return np.sum(digits / (powers * bases), axis=1)
 
 
 def _pulls_among_wrong_arms(job: TiltedJob, even: Floats) -> float:
@@ -110,5 +118,5 @@ def _upset_by_a_hair(job: TiltedJob, even: Floats, index: int, place: Floats) ->
     if count > 1:
         # Any of the arms that are about as good as the last rival may take its place.
         luck = np.random.default_rng(index).normal(even[wrong], noise / 4, (256, len(wrong)))
-        chances[wrong] = np.mean(luck >= np.sort(luck)[:, -count, None], axis=0) ** (count / (count - 1))
+        chances[wrong] = np.mean(luck >= np.partition(luck, -count)[:, -count, None], axis=0) ** (count / (count - 1))
     return _Guess(means, level, noise, chances)

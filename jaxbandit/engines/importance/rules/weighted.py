@@ -16,11 +16,13 @@ from jaxbandit.engines.runtime.pool import Backend, TrialQueue
 from jaxbandit.engines.runtime.recent import Recent
 from jaxbandit.engines.runtime.tracing import digest_of
 from jaxbandit.engines.sequential.job import SequentialJob
-from jaxbandit.engines.sequential.lanes import Facts, fact_layout
+from jaxbandit.engines.sequential.lanes import Facts
 from jaxbandit.stats.tally import Block
 
 MAX_TILTED_ARMS = 2000
-_tunings = Recent(64)
+# A tuning takes up to 30 kB for each arm.
+_FEW_ARMS = 200
+_small_tunings, _large_tunings = Recent(64), Recent(8)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class _TunedJob(TiltedJob):
         block: Any = super().block(first, facts)
         failed, log_weights = block.wrong | block.censored, np.zeros(len(block))
         log_weights[failed] = -self.tuning.log_ratio(block.samples.of(failed))
-        return replace(block, log_weights=log_weights, plain=block.components == 0)
+        return replace(block, log_weights=log_weights, plain=block.components == 0, samples=None)
 
 
 class WeightedJob:
@@ -44,7 +46,7 @@ class WeightedJob:
         self._tuned: Any = None
         self.most_workers, self.width = job.most_workers, job.width
         self._untilted = TiltedJob.of(job, Tuning.untilted(job).proposal(job))
-        self.outcome_bytes = job.outcome_bytes + 8 * fact_layout(self._untilted.inputs)[0]
+        self.outcome_bytes = self._untilted.outcome_bytes
 
     @property
     def fingerprints(self) -> list[dict[str, Any]]:
@@ -59,7 +61,10 @@ class WeightedJob:
             job = self._plain
             name = job.traced, digest_of(jax.tree.leaves((job.inputs, job.limits))), device.platform, job.wanted_backend
             pilots = partial(_tune, replace(job, seed=0), find_workers(device.platform), compiler, width)
-            tuning = _tunings.get(name, (), compiler.working()(pilots))
+            tunings = _small_tunings if job.arms <= _FEW_ARMS else _large_tunings
+            tuning = tunings.get(name, (), compiler.working()(pilots))
+            # A copy, so that the tables which it works out for its weights go when the job does.
+            tuning = replace(tuning, mixture=replace(tuning.mixture))
             self._tuned = _TunedJob.of(job, tuning.proposal(job), tuning=tuning)
         return self._tuned.prepare(compiler, device, width)
 
@@ -68,4 +73,4 @@ class WeightedJob:
 
 
 def _tune(job: TiltedJob, workers: Sequence[Any], compiler: Compiler, width: int) -> Tuning:
-    return tune(job, lambda proposal, trials: TiltedJob.of(job, proposal).gather(trials, workers, compiler, width))
+    return tune(job, lambda proposal, trials: TiltedJob.of(job, proposal).blocks(trials, workers, compiler, width))
