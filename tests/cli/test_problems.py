@@ -37,7 +37,7 @@ def files(tmp_path, monkeypatch):
         ("uniform --means 1,0 --family gaussian --all-good --epsilon 2 --assume unknown-variance", "convex"),
         ("uniform --means 1,0.01 --family exponential --all-good --epsilon 0.5", "convex"),
         ("uniform --means 1,0.5 --family exponential --structure lipschitz --slope 1", "convex"),
-        ("uniform --means 0.7,0.5x1e14 --above 0.6", "--above takes at most 200 arms"),
+        ("uniform --means 0.7,0.5x1e14 --above 0.6", "--above takes at most 2,000 arms"),
         ("lucb --means 0.7,0.5 --above 0.6", "lucb does not take --above"),
         ("ttts --means 1,0 --family gaussian --sigma 1,2", "does not take a σ for each arm"),
         ("uniform --means 1,0,0 --family gaussian --sigma 1,2", "sigma has 2 values for 3 arms"),

@@ -8,7 +8,7 @@ from scipy import optimize, special
 
 from jaxbandit.errors import InputError
 from jaxbandit.problem.families import FAMILIES, Bernoulli
-from jaxbandit.theory.ascent import MAX_ARMS, TOLERANCE, ascend_weights, ascend_with_gap
+from jaxbandit.theory.ascent import MAX_ASCENT_ARMS, TOLERANCE, ascend_weights, ascend_with_gap
 from jaxbandit.theory.weights import solve_weights
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -62,7 +62,9 @@ def test_a_tie_for_the_last_place_takes_forever():
     assert (weights.tolist(), time) == ([0.5, 0, 0, 0.5, 0], np.inf)
 
 
-@pytest.mark.parametrize(("arms", "top", "message"), [(3, 3, "from 1 to 2"), (MAX_ARMS + 1, 1, "at most 200 arms")])
+@pytest.mark.parametrize(
+    ("arms", "top", "message"), [(3, 3, "from 1 to 2"), (MAX_ASCENT_ARMS + 1, 1, "at most 200 arms")]
+)
 def test_what_cannot_be_solved_is_refused(arms, top, message):
     with pytest.raises(InputError, match=message):
         ascend_weights(Bernoulli(), np.linspace(0, 1, arms), top)

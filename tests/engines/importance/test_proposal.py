@@ -6,6 +6,9 @@ from scipy import special, stats
 
 import jaxbandit as jb
 from jaxbandit.engines.importance.rules.mixture import Mixture, Samples
+from jaxbandit.engines.importance.rules.mixture_fit import Fitter
+from jaxbandit.engines.importance.rules.pilot import Pilot
+from jaxbandit.engines.importance.rules.tilted_job import TiltedBlock
 from jaxbandit.problem.families import Bernoulli, Gaussian
 from tests.engines.importance.budget_errors import halving_on_gaussians, uniform_on_coins, uniform_on_gaussians
 
@@ -85,3 +88,28 @@ def test_a_weight_has_the_same_bits_in_any_batch(components, phases, arms):
     mixture, samples = random_mixture_and_samples(components, phases, arms, 100)
     pieces = [mixture.log_ratio(samples.of(rows)) for rows in np.split(np.arange(100), [1, 2, 9, 9, 40])]
     assert np.array_equal(np.concatenate(pieces), mixture.log_ratio(samples))
+
+
+def test_a_pilot_keeps_its_heaviest_failures_however_they_arrive():
+    mixture, samples = random_mixture_and_samples(3, 2, 4, 60)
+    wrong = np.arange(60) % 3 > 0
+
+    def kept(cuts):
+        parts = np.split(np.arange(60), cuts)
+        blocks = (TiltedBlock(0, wrong[rows], rows < 0, rows + 5, samples=samples.of(rows)) for rows in parts)
+        return {trial for trial, each in enumerate(Pilot.of(blocks, mixture.log_ratio, 2, 7).samples) if each}
+
+    assert kept([]) == kept([1, 2, 30]) == set(np.argsort(mixture.log_ratio(samples)[wrong])[:7])
+
+
+def test_a_fit_to_2000_distinct_arms_finds_the_two_that_moved():
+    random, trials, pulls = np.random.default_rng(0), 40, 25
+    truth = np.append(3, np.linspace(1, 0, 1999))
+    means = np.where(np.arange(2000) < 2, 2, truth)
+    samples = Samples(np.full((trials, 1, 2000), pulls), random.normal(pulls * means, pulls**0.5, (trials, 1, 2000)))
+    lowered, raised = np.minimum(truth, 1.5)[None, None], np.full((1, 1, 2000), 2.5)
+    drawn = Mixture(Gaussian(), truth, lowered, raised, (truth < 3)[None] / 1999, np.zeros((1, 2000)))
+    fitted = Fitter(Gaussian(), truth, truth == 3).fit(drawn, samples, np.full(trials, 1 / trials), 1)
+    # A mean of the trials' means has the standard error 0.03.
+    np.testing.assert_allclose(fitted.means[0, 0], np.append(2, truth[1:]), atol=0.13)
+    assert fitted.raised_means[0, 0, 1] == pytest.approx(2, abs=0.13)

@@ -41,7 +41,9 @@ _FEWEST_PILOTS, _PILOTS_IN_ONE_PHASE, _MOST_PILOTS = 5, 6, 16
 _GOOD_EFFECTIVE_TRIALS, _NEGLIGIBLE_LOG_SHARE = 50, -10
 _POOLED_PILOTS, _SAMPLES_PER_COMPONENT = 3, 10
 # A fit's work is its samples times the arms, so on many arms it takes fewer.
-_FEWEST_FITTED, _MOST_FITTED, _FITTED_REWARDS = 256, 1536, 2**19
+_FEWEST_FITTED, _MOST_FITTED, _FITTED_REWARDS = 384, 1536, 2**14
+# A weight has a term for each component and arm. So on many arms the fits are smaller, as is the guess beside them.
+_MANY_ARMS, _FEWER_UPSETS, _FEWER_COMPONENTS = 256, 24, 6
 # At a fixed confidence each phase is twice as long as the last, and more would end far from any error's length.
 _MOST_PHASES = 5
 
@@ -98,6 +100,7 @@ class _Tuner:
         self._phase_ends = self._untilted.phase_ends
         self._fitter = Fitter(job.family, job.inputs.means, job.good)
         self._guess = upsets(job, _UPSETS, len(self._phase_ends))
+        self._later_guess = upsets(job, _FEWER_UPSETS, len(self._phase_ends)) if job.arms > _MANY_ARMS else self._guess
         self._fits: dict[_Part, deque[Mixture]] = {part: deque(maxlen=part.kept) for part in (_BULK, _TAIL)}
         self._pilots: deque[Pilot] = deque(maxlen=_POOLED_PILOTS)
         self._leads = np.empty(0)
@@ -107,9 +110,10 @@ class _Tuner:
 
     def tuning(self, true_share: float) -> Tuning:
         free = 1 - true_share - (_LANDSLIDES_SHARE if self._landslides else 0)
+        guess = self._later_guess if self._fits[_BULK] else self._guess
         guessed = _UPSETS_SHARE if self._fits[_BULK] else free
         fitted = [((free - guessed) * part.share / len(fits), fit) for part, fits in self._fits.items() for fit in fits]
-        parts = (true_share, self._untilted.mixture), (guessed, self._guess), *fitted
+        parts = (true_share, self._untilted.mixture), (guessed, guess), *fitted
         mixture = Mixture.blend(*((share, part.in_phases(len(self._phase_ends))) for share, part in parts))
         return Tuning(mixture, self._phase_ends, self._landslides)
 
@@ -129,7 +133,8 @@ class _Tuner:
             return True
         for part, fits in self._fits.items():
             samples, weights = _targets(self._pilots, part, self._most_fitted)
-            size = int(np.clip(1 / np.sum(weights**2) / _SAMPLES_PER_COMPONENT, 1, part.components))
+            most = min(part.components, _FEWER_COMPONENTS) if job.arms > _MANY_ARMS else part.components
+            size = int(np.clip(1 / np.sum(weights**2) / _SAMPLES_PER_COMPONENT, 1, most))
             fits.append(self._fitter.fit(drawn.mixture, samples, weights, size))
             self._typical_pulls = np.exp(weights @ np.log(samples.counts.sum(axis=(1, 2))))
         is_negligible = logsumexp(pilot.log_weights) < logsumexp(whole.log_weights) + _NEGLIGIBLE_LOG_SHARE
