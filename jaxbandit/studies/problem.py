@@ -236,7 +236,7 @@ class Problem:
             return self.structure.flag
         if is_users(type(self.question)):
             return "a question of your own"
-        if is_users(type(self.model.one_parameter_family or self.model)):
+        if is_users(type(self.model)) or is_users(type(self.model.one_parameter_family or self.model)):
             return "a model of your own"
         return self._flag
 
