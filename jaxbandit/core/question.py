@@ -37,6 +37,8 @@ class Question(Part):
     """The option that states it, for messages."""
     untie: ClassVar[str] = "check its pieces"
     """What to do about a tie."""
+    rules_for_many: ClassVar[str] = "uniform"
+    """What to use where there are too many pairs of arms."""
     by_rank: ClassVar[bool] = False
     """Whether `highest` says all of it, so that an engine can judge an answer by the arms' ranks."""
     ignores_shift: ClassVar[bool] = False
@@ -87,6 +89,10 @@ class Question(Part):
 
         is_pairwise = len(jax.eval_shape(width, jax.ShapeDtypeStruct((arms,), jnp.float64))) <= 2
         return Union(2, arms * (arms - 1) // 2) if is_pairwise else Union(arms, 1)
+
+    def pairs_weighed(self, arms: int, every: bool) -> int:
+        """How many pairs of arms it takes to find the cheapest piece, or `every` piece's cost, if that can be many."""
+        return 0
 
     def check_problem(self, bandit: "Bandit", model: Model) -> None:
         """Raises `InputError` if they do not go with this question."""

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -82,6 +82,11 @@ class SequentialRule(Algorithm):
         """Whether `step` only joins a choice of arms to a test that a higher level delays. A budget can then take the
         test's place, and one trajectory can serve many δ or budgets."""
         return False
+
+    @property
+    def pieces_weighed(self) -> Literal["cheapest", "every"] | None:
+        """Which pieces' costs it is known to need at each pull."""
+        return None
 
     def check(self, setting: Setting) -> None:
         """Raise `InputError` if the rule cannot run at this setting, as on a family that it has no formula for."""

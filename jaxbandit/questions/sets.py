@@ -126,6 +126,7 @@ class AllGood(SetOfArms):
     name = "all-good"
     flag = "--all-good"
     untie = "change --epsilon"
+    rules_for_many = "eb-tci or uniform"
     ignores_shift = True
 
     def answer(self, means: Array) -> Array:
@@ -144,6 +145,9 @@ class AllGood(SetOfArms):
 
     def union(self, arms: int) -> Union:
         return Union(arms, 1)
+
+    def pairs_weighed(self, arms: int, every: bool) -> int:
+        return arms * arms if every else 0
 
     def truth(self, bandit: "Bandit") -> Any:
         return self._sides(bandit, values.as_typed(bandit.ranked_mean(1)) - values.as_typed(self.epsilon))

@@ -28,6 +28,7 @@ class TopArms(Question):
     name = "top-arms"
     flag: ClassVar[str] = "--top"
     untie = "give a slack with --epsilon"
+    rules_for_many = "kl-lucb, lucb or uniform"
     by_rank: ClassVar[bool] = True
     ignores_shift: ClassVar[bool] = True
     could_be_wrong = Question.is_wrong_at_an_extreme
@@ -42,6 +43,9 @@ class TopArms(Question):
 
     def union(self, arms: int) -> Union:
         return Union(2, self.top * (arms - self.top))
+
+    def pairs_weighed(self, arms: int, every: bool) -> int:
+        return min(self.top, arms - self.top) * arms
 
     def tie(self, bandit: "Bandit") -> str | None:
         is_tied = self.epsilon is None and bandit.good_arms(0.0, self.top) != self.top

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import jax.numpy as jnp
 from jax import Array
@@ -30,6 +30,8 @@ class SamplingRule(ThresholdRule):
     """A choice of arms that never sees δ. Write `select`."""
 
     takes_any_question = True
+    samples_by: ClassVar[Literal["cheapest", "every"] | None] = None
+    """As `pieces_weighed`, for its choice of arms alone."""
 
     stopping: str | Stopping = option("glr", f"{', '.join(_STOPPING_RULES)}, or FILE.py:NAME", kw_only=True)
 
@@ -61,6 +63,10 @@ class SamplingRule(ThresholdRule):
     @property
     def tests_apart(self) -> bool:
         return not self._replaces("step")
+
+    @property
+    def pieces_weighed(self) -> Literal["cheapest", "every"] | None:
+        return "every" if self.stopping == Elimination.name else self.samples_by
 
     def init_stopping(self, view: View) -> Any:
         return self._stopping(view.budget).init(view)

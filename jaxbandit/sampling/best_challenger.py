@@ -18,6 +18,7 @@ class BestChallenger(SamplingRule):
     """
 
     name = "best-challenger"
+    samples_by = "every"
 
     def select(self, state: tuple[()], view: View) -> Choice:
         costs = view.costs()

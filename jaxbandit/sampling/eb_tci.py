@@ -17,6 +17,7 @@ class EbTci(TopTwo):
     """
 
     name = "eb-tci"
+    samples_by = "cheapest"
 
     def select(self, state: tuple[()], view: View) -> Choice:
         leaders_turn = self.leaders_turn(view)

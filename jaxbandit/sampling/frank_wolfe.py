@@ -25,6 +25,7 @@ class FrankWolfe(SamplingRule):
     """
 
     name = "frank-wolfe"
+    samples_by = "every"
 
     def init(self, view: View) -> Array:
         return first_targets(view)

@@ -32,6 +32,7 @@ class LazyMirrorAscent(SamplingRule):
     """
 
     name = "lazy-mirror-ascent"
+    samples_by = "every"
 
     optimiser: Any = option("sgd", "an optax optimiser's name, such as adam, or in Python its object")
     learning_rate: float = option(1.0, "of an optimiser that is given by name")

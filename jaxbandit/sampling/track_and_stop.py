@@ -32,6 +32,7 @@ class TrackAndStop(SamplingRule):
     """Tracks the optimal proportions w*(μ̂), solved again at every pull (Garivier and Kaufmann)."""
 
     name = "track-and-stop"
+    samples_by = "every"
 
     tracking: str = option("direct", "direct (D-tracking) or cumulative (C-tracking)")
 

@@ -43,6 +43,8 @@ class Experiment(ABC):
     """Whether its blocks hold each trial's answer, and any drawn means."""
     streams: ClassVar[int]
     """Raised in any release that changes a seed's trials by more than rounding. Older cells keep their own names."""
+    proposal: ClassVar[int]
+    """The same for a change to the trials of importance sampling alone."""
 
     @property
     def bandit(self) -> Any:

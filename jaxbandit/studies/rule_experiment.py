@@ -26,10 +26,14 @@ from jaxbandit.studies.experiment import Experiment, one_or_several
 from jaxbandit.studies.replay import Replay
 from jaxbandit.theory.sequential_bounds import OptimalWeights
 
+# A pull then takes up to about a millisecond, and a trial minutes.
+_MOST_PAIRS = 100_000
+
 
 @dataclass(frozen=True)
 class RuleExperiment(Experiment):
     streams = 3
+    proposal = 3
 
     def __post_init__(self) -> None:
         name, arms = self.algorithm.name, self.bandit.arms
@@ -45,6 +49,7 @@ class RuleExperiment(Experiment):
                     f"{what} takes at most {most:,} arms, not {values.format_count(arms)}: "
                     "use fewer, or an elimination algorithm"
                 )
+        self._check_pairs()
         if self.problem.feedback_every and not self.algorithm.tests_apart:
             raise InputError(f"{name} needs each reward at once: leave out --feedback-every, or use a sampling rule")
         if self.max_pulls is not None:
@@ -148,6 +153,15 @@ class RuleExperiment(Experiment):
         if end.drawn_means is not None:
             found = replace(found, means=end.drawn_means.tolist())
         return found.naming(steps[-1].answer, self.bandit)
+
+    def _check_pairs(self) -> None:
+        question, weighs = self.problem.question, self.algorithm.pieces_weighed
+        pairs = question.pairs_weighed(self.bandit.arms, every=weighs == "every") if weighs else 0
+        if pairs > _MOST_PAIRS:
+            raise InputError(
+                f"{self.algorithm.name} would weigh {pairs:,} pairs of arms at each pull under {question.flag}, and "
+                f"takes at most {_MOST_PAIRS:,}: use fewer arms, or {question.rules_for_many}"
+            )
 
     def _confidence(self, criterion: Criterion, pulls: int, evidence: float) -> float | None:
         """1 − the δ at which the rule would have stopped with this evidence, if it can say."""

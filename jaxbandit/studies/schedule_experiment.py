@@ -31,6 +31,7 @@ class ScheduleExperiment(Experiment):
     streams = 2
     screened_streams = 3
     """Of the cells that the arms engine screens. Whichever of the two is raised next must pass both."""
+    proposal = 2
 
     def __post_init__(self) -> None:
         self.problem.require_plain(self.algorithm.name)

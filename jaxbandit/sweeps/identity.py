@@ -11,9 +11,6 @@ from jaxbandit.errors import InputError
 from jaxbandit.studies.experiment import Experiment
 from jaxbandit.values import digest
 
-PROPOSAL = 3
-"""Like `Experiment.streams`, for a change to the trials of importance sampling alone."""
-
 
 def experiment_record(experiment: Experiment) -> dict[str, Any]:
     """What was asked for, but for the criterion.
@@ -41,7 +38,7 @@ def experiment_record(experiment: Experiment) -> dict[str, Any]:
             "max_pulls": experiment.max_pulls,
             "engine": experiment.engine,
             "method": None if experiment.method == "monte-carlo" else experiment.method,
-            "proposal": None if experiment.method == "monte-carlo" else PROPOSAL,
+            "proposal": None if experiment.method == "monte-carlo" else experiment.proposal,
             "top": None if problem.top == 1 else problem.top,
             "backend": None if experiment.backend == "auto" else experiment.backend,
         }

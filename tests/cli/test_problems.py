@@ -38,6 +38,8 @@ def files(tmp_path, monkeypatch):
         ("uniform --means 1,0.01 --family exponential --all-good --epsilon 0.5", "convex"),
         ("uniform --means 1,0.5 --family exponential --structure lipschitz --slope 1", "convex"),
         ("uniform --means 0.7,0.5x1e14 --above 0.6", "--above takes at most 2,000 arms"),
+        ("eb-tci --means 0.7x51,0.5x1949 --top 51", "102,000 pairs of arms at each pull under --top"),
+        ("track-and-stop --means 0.7,0.3x316 --all-good --epsilon 0.1", "use fewer arms, or eb-tci or uniform"),
         ("lucb --means 0.7,0.5 --above 0.6", "lucb does not take --above"),
         ("ttts --means 1,0 --family gaussian --sigma 1,2", "does not take a σ for each arm"),
         ("uniform --means 1,0,0 --family gaussian --sigma 1,2", "sigma has 2 values for 3 arms"),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -13,6 +14,9 @@ from jaxbandit.core import peaks, shortlist
 from jaxbandit.engines.runtime import compiler
 from jaxbandit.engines.sequential import traced
 from jaxbandit.engines.sequential.shortcut_check import BothForms
+from jaxbandit.models.one_parameter import OneParameter
+from jaxbandit.problem.families import Bernoulli
+from jaxbandit.questions.top_arms import TopArms
 from jaxbandit.sampling import uniform
 from jaxbandit.studies.catalogue import make_experiment
 
@@ -118,6 +122,25 @@ def test_a_wrong_bound_changes_the_trials(monkeypatch, rule, module, name, wrong
     monkeypatch.setattr("jaxbandit.custom.provenance.patches", lambda owner=None: [])
     monkeypatch.setattr(shortlist, "_is_sound", lambda bounds, scores: True)
     assert not agreement(rule, **options)(LADDER, CAPS, 0)
+
+
+@pytest.mark.parametrize("top", [3, 207])
+def test_past_a_square_of_pieces_the_top_arms_have_the_same_least_cost(top):
+    arms, random = 210, np.random.default_rng(top)
+    counts = random.integers(1, 99, arms)
+    means = random.random(arms)
+    answer = means >= np.sort(means)[-top]
+
+    @jax.jit
+    def least(answer):
+        inside, outside = np.ogrid[:arms, :arms]
+        forms = TopArms(top).pieces(answer, arms), jb.Beats(outside, inside, where=answer[:, None] & ~answer)
+        statistics = jb.Statistics(counts, counts * means, jnp.asarray(means))
+        costs = [each.costs(OneParameter(Bernoulli()), statistics, jnp.float32(counts)) for each in forms]
+        return [(each.least, *each.pair(jnp.argmin(each.total)), jnp.isfinite(each.total).sum()) for each in costs]
+
+    rows, square = least(answer)
+    assert rows == pytest.approx(square)
 
 
 @dataclass(frozen=True)
