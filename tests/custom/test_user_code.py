@@ -32,7 +32,8 @@ def folder(tmp_path, monkeypatch):
 def test_the_tutorials_commands(command, capsys):
     assert execute([*command.split(), "--json"]) == 0
     own = re.search(r"mine.py:(\w+)", command)[1]
-    label = {"Duel": "proved", "Laplace": "outside-assumptions", "OwnVariance": "outside-assumptions"}.get(own)
+    labels = dict.fromkeys(["Duel", "Hopeful"], "proved") | dict.fromkeys(["Laplace", "OwnVariance"], "outside-assumptions")
+    label = labels.get(own)
     for record in map(json.loads, capsys.readouterr().out.splitlines()):
         assert record.get("guarantee") in (label or "heuristic", None) or "--budget" in command
         assert record.get("verdict") in ("holds", None) or own == "OwnVariance"

@@ -12,8 +12,6 @@ from jaxbandit.engines.runtime.pool import CALL_SECONDS
 from jaxbandit.engines.sequential.lanes import Stride
 
 _LONGEST_SEGMENT = 512
-# On many arms a trial's first steps can take far longer than the rest, and a call may run into the next trial's.
-_MOST_OVERRUN = 8
 
 
 class Pace:
@@ -23,7 +21,6 @@ class Pace:
         self.segments, self.segment_steps = 1, 8
         self._lane_steps = self._taken = self._finished = 0
         self._seconds = 0.0
-        self._slowest_step = 1e-12
 
     def update(self, stride: Stride, seconds: float, width: int) -> None:
         steps, busy_before = max(1, stride.segments * self.segment_steps), self._taken - self._finished
@@ -32,13 +29,13 @@ class Pace:
         self._lane_steps += steps * min(width, busy_before + stride.page.shape[-1])
         self._finished = self._taken - len(stride.unfinished)
         # With time to spare, most calls end by using up their page.
-        if seconds > CALL_SECONDS:
-            self._slowest_step = max(self._slowest_step, seconds / steps)
-        affordable = max(1, int(2 * CALL_SECONDS / max(seconds / steps, self._slowest_step / _MOST_OVERRUN)))
+        affordable = max(1, int(2 * CALL_SECONDS * steps / seconds))
         # A refill costs about two steps, and a lane that ends at one δ idles for half a segment.
         best = 2 * math.sqrt(self._lane_steps / max(1, self._finished) / len(stride.page))
         self.segment_steps = max(1, min(round(best), affordable, _LONGEST_SEGMENT))
-        self.segments = max(1, affordable // self.segment_steps)
+        # On many arms a long trial's first steps can take far longer than the last one's last, so they are timed anew.
+        has_begun_long_trial = width == 1 and stride.page.shape[-1] == 1 and len(stride.unfinished)
+        self.segments = 1 if has_begun_long_trial else max(1, affordable // self.segment_steps)
 
     def page_size(self) -> int:
         """It at most doubles the work so far, since a run may need only a few trials for its verdict."""

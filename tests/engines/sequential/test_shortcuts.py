@@ -139,7 +139,7 @@ def test_past_a_square_of_pieces_the_top_arms_have_the_same_least_cost(top):
         costs = [each.costs(OneParameter(Bernoulli()), statistics, jnp.float32(counts)) for each in forms]
         return [(each.least, *each.pair(jnp.argmin(each.total)), jnp.isfinite(each.total).sum()) for each in costs]
 
-    rows, square = least(answer)
+    rows, square = np.array(least(answer))
     assert rows == pytest.approx(square)
 
 
