@@ -32,7 +32,9 @@ def folder(tmp_path, monkeypatch):
 def test_the_tutorials_commands(command, capsys):
     assert execute([*command.split(), "--json"]) == 0
     own = re.search(r"mine.py:(\w+)", command)[1]
-    labels = dict.fromkeys(["Duel", "Hopeful"], "proved") | dict.fromkeys(["Laplace", "OwnVariance"], "outside-assumptions")
+    labels = dict.fromkeys(["Duel", "Hopeful"], "proved") | dict.fromkeys(
+        ["Laplace", "OwnVariance"], "outside-assumptions"
+    )
     label = labels.get(own)
     for record in map(json.loads, capsys.readouterr().out.splitlines()):
         assert record.get("guarantee") in (label or "heuristic", None) or "--budget" in command
@@ -168,6 +170,7 @@ def test_a_pure_trial_tells_a_fault_from_the_cap(x64, score, fault):
     assert (bool(outcome.fault), bool(outcome.censored)) == (fault, not fault)
 
 
+@pytest.mark.slow
 def test_a_sweep_takes_users_rules_budgets_top_counts_and_importance(folder, monkeypatch):
     (folder / "stars.csv").write_text("film,1,2,3,4,5\na,1,1,2,6,10\nb,9,5,3,2,1\n")
     (folder / "s.toml").write_text("""

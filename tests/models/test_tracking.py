@@ -22,6 +22,7 @@ def slope(rule, case):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_track_and_stop_pays_t_star_for_each_nat_and_keeps_delta(name):
     assert 0.85 < slope("track-and-stop", CASES[name]) < 1.25
     assert jb.verify("track-and-stop", CASES[name].bandit, 0.3, **CASES[name].options).verdict == "holds"

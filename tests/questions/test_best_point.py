@@ -31,6 +31,7 @@ def test_a_point_is_judged_against_the_top_of_the_line_and_not_of_the_grid():
     assert narrower.question.truth(narrower.bandit).tolist() == [False, True, True, True, True, False]
 
 
+@pytest.mark.slow
 def test_zooming_takes_under_a_fifth_of_the_pulls_of_the_grid():
     peak, options = jb.Bandit([0, 0.2, 0, 0], "gaussian", 0.1), line(0.6, 0.01)
     zooming = jb.simulate("zooming", peak, 0.1, trials=64, backend="xla", **options)

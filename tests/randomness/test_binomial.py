@@ -35,6 +35,7 @@ def draw(draws, trials, p):
     return in_chunks(binomial, draws, trials, np.float64(p), 1 - np.float64(p))
 
 
+@pytest.mark.slow
 def test_no_bias_where_jax_has_one():
     """`jax.random.binomial` is 0.0032 low here, which at this size is over 6 standard errors."""
     counts = sum(np.bincount(draws, minlength=51) for draws in blocks(binomial, 40_000_000, 50, 0.3, 0.7))

@@ -124,6 +124,7 @@ def test_a_store_keeps_apart_what_differs(tmp_path):
         assert counts([stored]) == counts([fresh])
 
 
+@pytest.mark.slow
 def test_the_calibrated_constant_is_safe_and_near_the_least():
     """The least is 1.846, from an independent count of paths. The means 0.48 and 0.28 need it."""
     found = printed(0, "calibrate", *LINE.split(), "--between", "0.27,0.5", "--epsilon", 0.2, "--delta", 0.1)

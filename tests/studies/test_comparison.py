@@ -38,6 +38,7 @@ def test_the_summary_is_that_of_the_trials_and_of_each_run_alone(monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_paired_intervals_cover_at_their_rate():
     truth = jb.compare(PAIR, EASY, 0.3, trials=200_000, per_trial=False).summary.pulls_difference[1]
     runs = [

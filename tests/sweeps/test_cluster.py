@@ -65,6 +65,7 @@ def test_the_cluster_listens_on_loopback_only(dask):
 
 
 @pytest.mark.parametrize("goal", ["trials = 20_000", "max_trials = 20_000"])
+@pytest.mark.slow
 def test_workers_give_the_counts_of_a_local_run(dask, tmp_path, monkeypatch, goal):
     monkeypatch.setattr(cluster, "_TASK_SECONDS", 0.05)
     text = goal + RULE + SCHEDULE.replace("0.1, ", "0.05, ")
@@ -115,6 +116,7 @@ def test_a_worker_with_other_random_streams_stores_nothing(dask, tmp_path, monke
     assert trials_run(tmp_path / "s.db") == 0
 
 
+@pytest.mark.slow
 def test_a_killed_worker_costs_nothing_and_a_killed_scheduler_is_named(dask, tmp_path):
     store = tmp_path / "s.db"
     prelude = SHORT_BLOCKS + "from jaxbandit.sweeps import cluster; cluster._TASK_SECONDS = 0.2"

@@ -30,6 +30,7 @@ def assert_resumes_exactly(store):
     assert trials_run(store) == sum(record["trials"] for record in resumed)
 
 
+@pytest.mark.slow
 def test_kill_9_then_resuming_gives_the_counts_of_an_unbroken_run(tmp_path):
     store, moments = tmp_path / "s.db", random.Random(0)
     for _ in range(2):

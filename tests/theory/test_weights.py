@@ -73,6 +73,7 @@ def test_the_solve_at_each_pull_agrees_with_the_vmapped_solver_from_any_start(x6
 @pytest.mark.parametrize(
     ("family", "means", "epsilon"), [("bernoulli", [0.45, 0.5, 0.3], 0.05), ("gaussian", [1.0, 0.0, 0.0], None)]
 )
+@pytest.mark.slow
 def test_the_gradient_matches_finite_differences(x64, family, means, epsilon):
     @jax.jit
     def summary(means):

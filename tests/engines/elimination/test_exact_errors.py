@@ -31,6 +31,7 @@ def one_good_arm(row):
 
 
 @pytest.mark.parametrize("row", VISIBLE_ERRORS, ids=lambda row: f"{row['algorithm']}-{row['arms']}-{row['delta']}")
+@pytest.mark.slow
 def test_groups_match_the_reference(row):
     engine = engine_for(BY_NAME[row["algorithm"]](), one_good_arm(row), "groups", row["epsilon"], row["delta"])
     assert_rate(run(engine, 50_000, optimised=True).wrong, row["error"])
@@ -73,6 +74,7 @@ def test_gaussian_groups_match_an_integral(sigma, pulls, others):
 
 
 @pytest.mark.parametrize(("pulls", "gap", "others"), [(10**10, 2, 9), (10**17, 8, 10**15 - 1)])
+@pytest.mark.slow
 def test_bernoulli_groups_past_the_tables_match_the_normal_limit(pulls, gap, others):
     bandit = Bandit([0.5 + gap * 0.5 / np.sqrt(float(pulls)), 0.5], counts=[1, others])
     engine = engine_for(TopK(pulls), bandit, "groups", epsilon=0)

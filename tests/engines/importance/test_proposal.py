@@ -38,6 +38,7 @@ def test_uniform_on_a_budget_errs_through_each_wrong_arm():
     assert_estimates(errors, uniform_on_coins(means, budget, 0.05))
 
 
+@pytest.mark.slow
 def test_halving_errs_by_bad_luck_in_one_round():
     means = [1] + [0.3] * 7
     errors = weighted_errors("sequential-halving", jb.Bandit(means, "gaussian"), budget=1500, backend="xla")

@@ -52,6 +52,7 @@ def test_uniform_against_exact_values(case):
         ("kl-racing", "bernoulli", [0.6, 0.4, 0.0], 0.05),
     ],
 )
+@pytest.mark.slow
 def test_it_agrees_with_plain_trials(name, family, means, epsilon):
     rule, bandit = make_algorithm(name, {"threshold": "heuristic"}), jb.Bandit(means, family)
     plain = jb.simulate(rule, bandit, 0.9, trials=15_000, epsilon=epsilon, seed=1, batch_size=256)
@@ -63,6 +64,7 @@ def test_it_agrees_with_plain_trials(name, family, means, epsilon):
     assert_mean_pulls(tilted, plain.mean_pulls, plain.pulls_standard_error)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_exact_value_as_often_as_they_claim():
     job = make_experiment(jb.Uniform("heuristic"), jb.Bandit([0.7, 0.4]), method="importance").job([Criterion(1e-9)])
     runs = (stream(job, 500 * run, 500 * (run + 1), find_workers(), Compiler(), 256) for run in range(200))
@@ -112,6 +114,7 @@ class Slip(jb.Uniform):
         return test._replace(answer=jnp.where(slips, view.argmin(view.means), test.answer))
 
 
+@pytest.mark.slow
 def test_an_error_that_no_tilt_proposes_stays_inside_the_interval():
     result = jb.verify(Slip(), jb.Bandit([0.8, 0.3]), 1e-6, method="importance", batch_size=256)
     assert result.verdict != "holds"

@@ -56,6 +56,7 @@ def assert_estimates(result, probability, other_error=0.0):
 
 
 @pytest.mark.parametrize("row", ERRORS + REFERENCE["top_k_errors"], ids=lambda row: str(row["error"]))
+@pytest.mark.slow
 def test_estimates_match_the_reference(row):
     schedule = BY_NAME[row["algorithm"]]() if "algorithm" in row else TopK(row["pulls"], row["keep"])
     assert_estimates(weighted(schedule, one_good_arm(row), delta=row.get("delta", 0.05)), row["error"])
@@ -203,6 +204,7 @@ def error_over_subsets(plan, means, good):
 
 @pytest.mark.parametrize("pulls", [(40, 80, 160), (160, 80, 40), (60, 100, 60)])
 @pytest.mark.parametrize(("means", "good"), [("1,0.8,0x3", 2), ("1,0.1,0x3", 1), ("1x2,0.2,0x2", 2)])
+@pytest.mark.slow
 def test_every_way_to_err_among_five_arms_is_found(means, good, pulls):
     bandit, plan = Bandit(means, "gaussian"), Plan(5, tuple(map(PlannedRound, (5, 3, 2), pulls, (3, 2, 1))))
     assert_estimates(weighted(plan, bandit), error_over_subsets(plan, bandit.means, good))

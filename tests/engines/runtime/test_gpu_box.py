@@ -28,6 +28,7 @@ def test_no_card_is_seized_unless_the_user_asks(own, expected):
     assert python(f"import jaxbandit, os; print(os.environ.get({PREALLOCATE!r}))", **own).stdout.strip() == expected
 
 
+@pytest.mark.slow
 def test_everything_runs_when_jax_has_no_cpu_platform():
     lines = [
         "run uniform --means 0.7,0.3 --delta 0.3 --trials 64 --device cpu --backend xla",

@@ -150,6 +150,7 @@ def graph(request):
         (cpu.Processor("arm64-apple-darwin23.0.0", "apple-m1", ""), b"\xcf\xfa\xed\xfe\x0c"),
     ],
 )
+@pytest.mark.slow
 def test_each_processor_gets_code_that_calls_no_library(graph, processor, magic):
     style = processor.style(graph)
     code = cpu.object_code(graph, emitter_for(graph, style).written(), style, processor)
@@ -167,6 +168,7 @@ def test_a_processor_without_fused_multiply_add_gets_xla(monkeypatch, fresh_prog
     )
 
 
+@pytest.mark.slow
 def test_the_ptx_leaves_the_assembler_no_choice_of_rounding(graph):
     text = cuda.ptx(graph, cuda.written(graph))
     assert text.count(".entry") == 1
@@ -197,6 +199,7 @@ def test_gpus_give_the_cpus_very_counts(monkeypatch, driver):
 
 
 @pytest.mark.skipif(not IS_POSSIBLE, reason="it needs Linux and a C compiler")
+@pytest.mark.slow
 def test_warps_give_the_cpus_very_counts_on_many_arms(monkeypatch, driver):
     run = partial(jb.simulate, jb.EbTci("heuristic"), jb.Bandit("0.9,0.1x39"), [0.5, 0.3], trials=14, max_pulls=250)
     expected = tallies(run())

@@ -77,21 +77,21 @@ class Peeking(Hopeful):
     ("rule", "family", "options"),
     [
         ("uniform", "bernoulli", {}),
-        ("uniform", "gaussian", {"epsilon": 0.5}),
+        pytest.param("uniform", "gaussian", {"epsilon": 0.5}, marks=pytest.mark.slow),
         ("eb-tci", "bernoulli", {}),
-        ("eb-tci", "bernoulli", {"epsilon": 0.2}),
+        pytest.param("eb-tci", "bernoulli", {"epsilon": 0.2}, marks=pytest.mark.slow),
         ("eb-tci", "gaussian", {"budget": [*range(50, 3000, 50)]}),
         ("kl-lucb", "bernoulli", {}),
-        ("best-challenger", "bernoulli", {}),
+        pytest.param("best-challenger", "bernoulli", {}, marks=pytest.mark.slow),
         ("successive-elimination", "bernoulli", {"epsilon": 0.3}),
-        ("kl-racing", "bernoulli", {}),
+        pytest.param("kl-racing", "bernoulli", {}, marks=pytest.mark.slow),
         ("chernoff-racing", "bernoulli", {"epsilon": 0.1}),
-        ("track-and-stop", "bernoulli", {}),
+        pytest.param("track-and-stop", "bernoulli", {}, marks=pytest.mark.slow),
         ("eb-tci", "bernoulli", {"top": 3}),
         ("eb-tci", "bernoulli", {"all_good": True, "epsilon": 0.23}),
         (Hopeful(), "bernoulli", {}),
         (Hopeful(sign=1), "bernoulli", {}),
-        (Peeking(), "bernoulli", {}),
+        pytest.param(Peeking(), "bernoulli", {}, marks=pytest.mark.slow),
     ],
     ids=str,
 )
@@ -155,6 +155,7 @@ class Wavering(Hopeful):
         return jb.Choice(state, jnp.where(view.pulls % 2 == 1, rival, view.leader))
 
 
+@pytest.mark.slow
 def test_a_users_check_finds_a_score_with_no_direction():
     assert testing._keeps_its_steps(Hopeful(), (0.9, 0.4, 0.1), "bernoulli", {})
     assert not testing._keeps_its_steps(Wavering(), (0.9, 0.4, 0.1), "bernoulli", {})
