@@ -58,6 +58,8 @@ class Shortcuts:
     def __init__(self, hints: Hints | None, is_outermost: Callable[[], bool], fixed: object) -> None:
         """`fixed` is a pytree of the arrays that stay the same for the whole trial."""
         self.is_on = hints is not None
+        self.is_misled: Array | None = None
+        """Whether a rule's score has broken the bound that its shortlist rests on."""
         self._hints = hints
         self._is_outermost = is_outermost
         self._fixed = fixed
@@ -109,12 +111,13 @@ class Shortcuts:
         self._spared = least, fails_again
         return jnp.where(fails_again, False, score > bar), least
 
-    def lowest(self, search: Search, when: Array) -> Lowest | None:
-        """None if there can be no shortlist. A step has only one."""
+    def lowest(self, search: Search, when: Array, is_unproved: bool = False) -> Lowest | None:
+        """None if there can be no shortlist. A step has only one. A score that a rule gives `is_unproved`."""
         hints = self._unused("shortlist")
         if not (hints and self._lead and reads_only_arguments(search, self._fixed)):
             return None
-        found, self._changes["shortlist"] = hints.shortlist.lowest(search, when)
+        found, self._changes["shortlist"], is_breached = hints.shortlist.lowest(search, when)
+        self.is_misled = is_breached if is_unproved else None
         return found
 
     def needed(self, evidence: Array, goes_on: Array) -> Array:

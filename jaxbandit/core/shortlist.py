@@ -15,6 +15,8 @@ from jaxbandit.randomness.ties import random_among, random_arm
 MOST_SHARED = 4
 # Rounding and the solvers' tolerances are not monotone, so a bound is lowered by this share of its size.
 _MARGIN, _NEAR_ZERO = 2e-5, 0.01
+# No rounding takes a score this far under its bound.
+_BREACH = 50 * _MARGIN
 _FIRST_WIDTH, _NARROWEST, _WIDEST = 1e-3, 1e-20, 1e20
 _MOST_ATTEMPTS = 7
 _FIRST_DRIFT, _WIDER, _CLOSER = 0.01, 1.5, 0.9
@@ -107,8 +109,8 @@ class Shortlist(NamedTuple):
         is_rival = jnp.arange(len(is_pulled), dtype=jnp.int32) != self.leader
         return self._replace(bar=jnp.where(jnp.any(is_pulled & is_rival & ~self.is_listed), -jnp.inf, self.bar))
 
-    def lowest(self, search: Search, when: Array) -> tuple[Lowest, Self]:
-        """What a look at every arm would find, and the list for the next search."""
+    def lowest(self, search: Search, when: Array) -> tuple[Lowest, Self, Array]:
+        """What a look at every arm would find, the list for the next search, and whether this list proved wrong."""
         is_same_leader = search.leader == self.leader
         is_valid = is_same_leader & jnp.all(search.padded >= self.floors) & (self.bar > -jnp.inf)
         holds = when & is_valid & (self.waste < _MOST_WASTE * len(self.arms))
@@ -126,7 +128,13 @@ class Shortlist(NamedTuple):
         listed = lax.cond(holds, lambda: found, lambda: unasked)
         excess = jnp.maximum(self.size - 2 * _usual_length(len(self.arms)), 0)
         read = self._replace(waste=self.waste + jnp.where(holds, excess, 0))
-        return lax.cond(is_missed, lambda: (exact, following), lambda: (listed, read))
+        lowest, kept = lax.cond(is_missed, lambda: (exact, following), lambda: (listed, read))
+        return lowest, kept, jnp.where(is_missed & is_valid, self._is_breached(scores), False)
+
+    def _is_breached(self, scores: Array) -> Array:
+        """Whether an arm that was left out scores under the bar, so that earlier searches may have passed it over."""
+        surely_under = self.bar - _BREACH * (jnp.abs(self.bar) + _NEAR_ZERO)
+        return jnp.any(~self.is_listed & (scores < surely_under.astype(scores.dtype)))
 
     def _lowest_listed(self, search: Search) -> Lowest:
         is_used = jnp.arange(len(self.arms), dtype=jnp.int32) < self.size

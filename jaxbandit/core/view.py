@@ -189,7 +189,7 @@ class View:
         """
         score = score if takes_arrays else _for_each_arm(score, 2)
         search = Search(score, self.means, self.counts, self.leader, shared, self.fresh_salt())
-        if found := self.shortcuts.lowest(search, jnp.bool(True)):
+        if found := self.shortcuts.lowest(search, jnp.bool(True), is_unproved=True):
             return found
         rivals = Others(self.leader, self.arms)
         scores = score(rivals.of(self.means), rivals.of(self.counts), *shared)

@@ -134,6 +134,17 @@ def test_replay_shows_the_very_trials_of_the_run(rule, backend):
     assert tuple(np.sum([replay.steps[-1].counts for replay in replays], axis=0)) == result.tally.arm_pulls
 
 
+@pytest.mark.parametrize("rule", ["eb-tci", "uniform", "chernoff-racing"])
+def test_replay_on_many_arms_shows_the_steps_that_xla_does(rule):
+    bandit = jb.Bandit("0.9,0.3x39")
+    pulls = jb.simulate(rule, bandit, 0.1, trials=3, per_trial=True, backend="kernel").frame.pulls
+    for trial in range(3):
+        kernel, xla = (jb.replay(rule, bandit, 0.1, trial=trial, every=97, backend=each) for each in ("kernel", "xla"))
+        assert kernel.pulls == pulls[trial] > bandit.arms
+        assert [step.counts for step in kernel.steps] == [step.counts for step in xla.steps]
+        assert [step.evidence for step in kernel.steps] == pytest.approx([each.evidence for each in xla.steps], 1e-4)
+
+
 def test_replay_follows_a_rule_that_pulls_in_bulk():
     experiment = make_experiment("successive-rejects", jb.Bandit([0.9, 0.4, 0.1]))
     replay = experiment.replay(Criterion(budget=10**9), 0, find_workers()[0], lambda pulls: pulls + 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxbandit.custom.part import Part
 from jaxbandit.custom.user_code import definition_place, is_users, user_place
-from jaxbandit.engines.sequential.trial import BAD_ARM, STUCK, Inputs, Limit, Program, Trial, most_idle_steps
+from jaxbandit.engines.sequential.trial import BAD_ARM, MISLED, STUCK, Inputs, Limit, Program, Trial, most_idle_steps
 from jaxbandit.errors import InputError
 
 
@@ -60,6 +60,7 @@ def explain(program: Program, inputs: Inputs, key: np.uint64, limit: Limit, numb
         return InputError(f"{inputs.rewards.name} paid a reward that is no finite number in trial {number}")
     fault = {
         BAD_ARM: f"chose an arm outside 0 to {len(inputs.means) - 1}, or a set of the wrong size",
+        MISLED: "gave `view.lowest` a score that fell as a shared number rose",
         STUCK: f"neither pulled nor stopped in {most_idle_steps(len(inputs.means)):,} steps",
     }.get(int(last.status), "computed a NaN")
     place = definition_place(blamed := culprit(program, inputs))

@@ -97,14 +97,17 @@ def build_graph(program: TracedProgram, inputs: Inputs, goal: Goal, most_work: i
 
     def segment(state: Arrays) -> Arrays:
         count, lane = state[1].item(), jax.tree.unflatten(layout, state[2:])
-        ticket = graph.ticket(tickets, ~lane.busy.item())
+        is_free = ~lane.busy.item()
+        ticket = graph.ticket(tickets, is_free)
         arguments = [*fixed, order, lane, array_of(ticket)]
         if rows:
             start = walker.call(_row, like[1:], arguments[1:]).item() * table[0].size
             arguments[0] = shared.with_row(fixed[0], walker.load(rows, table[0].shape, start))
         lane, ended, ending = walker.call(partial(_segment, program, with_loops), like, arguments)
         file(ended.item(), ending.number.item(), ending.level_index.item(), ending.facts)
-        has_work = (ticket < offered) | (drain & lane.busy.item())
+        # A lane that took the last ticket must keep its trial as it ended, for `replay` and faults to read.
+        next_ticket = ticket + is_free.cast(I32)
+        has_work = (next_ticket < offered) | (drain & lane.busy.item())
         return [array_of(has_work & (count + 1 < segments)), array_of(count + 1), *jax.tree.leaves(lane)]
 
     start = [array_of(drain.like(True)), array_of(offered.like(0)), *arrays]

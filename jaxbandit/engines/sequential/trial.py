@@ -25,7 +25,7 @@ from jaxbandit.randomness import counters, keys
 
 # A trial's status. Those below `CENSORED` are faults, and only judging it gives those above `ANSWERED`.
 # A `DOUBTFUL` answer is right on the trial's bandit, and may be wrong on another in its tile.
-DOUBTFUL, WRONG, ANSWERED, RUNNING, CENSORED, BAD_ARM, STUCK, NOT_A_NUMBER = range(2, -6, -1)
+DOUBTFUL, WRONG, ANSWERED, RUNNING, CENSORED, BAD_ARM, STUCK, NOT_A_NUMBER, MISLED = range(2, -7, -1)
 
 
 def most_idle_steps(arms: int) -> int:
@@ -218,6 +218,8 @@ class Program:
         status = jnp.where(pulling & jnp.logical_not(draw.arms_exist), BAD_ARM, status)
         status = jnp.where(trial.idle_steps > most_idle_steps(arms), STUCK, status)
         status = jnp.where(test.stop, jnp.where(is_answer, jnp.int32(ANSWERED), BAD_ARM), status)
+        if view.shortcuts.is_misled is not None:
+            status = jnp.where(view.shortcuts.is_misled, MISLED, status)
         evidence = view.shortcuts.needed(test.evidence, status == RUNNING)
         if trial.hints is not None:
             answer = jnp.where(status == RUNNING, trial.answer, answer)

@@ -155,6 +155,11 @@ class Wavering(Hopeful):
         return jb.Choice(state, jnp.where(view.pulls % 2 == 1, rival, view.leader))
 
 
+def test_a_score_that_turns_ends_the_run():
+    with pytest.raises(jb.InputError, match="a score that fell as a shared number rose in trial"):
+        jb.simulate(Wavering(), jb.Bandit(LADDER), budget=2000, trials=16, backend="kernel")
+
+
 @pytest.mark.slow
 def test_a_users_check_finds_a_score_with_no_direction():
     assert testing._keeps_its_steps(Hopeful(), (0.9, 0.4, 0.1), "bernoulli", {})
