@@ -258,7 +258,7 @@ def elimination() -> Iterator[Row]:
     shared, distinct = jb.Bandit(APPENDIX_E), jb.Bandit([0.7000000000001, *np.linspace(0.3, 0.5, 299_999)])
     for work, bandit, engine, trials, target in (
         ("Appendix E", shared, "arms", 500, 2),
-        ("300,000 distinct means", distinct, "arms", 200, 1),
+        ("300,000 distinct means", distinct, "arms", 1000, 22),
         ("Appendix E", shared, "groups", 1_000_000, 500),
     ):
         (ours, compiling), theirs = saba_seconds(bandit, engine, trials), numpy_saba_seconds(bandit)

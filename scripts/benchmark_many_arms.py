@@ -9,6 +9,7 @@ import numpy as np
 from report_table import Row
 
 import jaxbandit as jb
+from jaxbandit.engines.sequential.job import MAX_PULLS
 from jaxbandit.studies.catalogue import ALGORITHMS
 
 SIZES = 100, 1000, 10_000
@@ -56,16 +57,16 @@ def timed(rule: Any, bandit: jb.Bandit, seconds: float, backend: str, **options:
     result = run(arms, trials)
     overhead, more = result.seconds if rule.takes_delta else 0, 1
     while result.seconds - overhead < seconds / 2 or result.total_pulls == trials * arms:
-        if result.censored:
+        if result.censored and arms + more < MAX_PULLS:
             more *= 4
         else:
             trials *= 3
-        result = run(min(arms + more, 2 * 10**9), trials)
+        result = run(min(arms + more, MAX_PULLS), trials)
         # A round of a race is more pulls than a small cap allows, and is then not made.
         if result.censored and sum(result.tally.arm_pulls) == trials * arms:
             overhead = result.seconds
     pulls = sum(result.tally.arm_pulls) - trials * arms
-    return 1e9 * (result.seconds - overhead) / pulls, arms + more if result.censored else None
+    return 1e9 * (result.seconds - overhead) / pulls, min(arms + more, MAX_PULLS) if result.censored else None
 
 
 def row(
@@ -78,7 +79,7 @@ def row(
     theirs, _ = timed(rule, bandit, SECONDS, "xla", **options)
     others = f"XLA {theirs:,.0f} ns"
     if in_c and rule.name in IN_C:
-        scalar = in_c(rule.name, bandit.means, our_cap or 2 * 10**9)
+        scalar = in_c(rule.name, bandit.means, our_cap or MAX_PULLS)
         others += f", C {scalar:,.0f} ns ({scalar / ours:,.1f} ×)"
     measured = f"{ours:,.1f} ns a pull" + (f", to {our_cap:,} pulls" if our_cap else "")
     return Row(work, measured, others, f"{theirs / ours:,.1f} ×, at least {target:,g}", theirs / ours >= target)
