@@ -80,6 +80,8 @@ def _inline(closed: Any, arguments: Sequence[_Value], steps: list[_Step]) -> lis
         name, inputs = equation.primitive.name, read(equation.invars)
         if name in _CALLS:
             outputs = _inline(equation.params[_CALLS[name]], inputs, steps)
+        elif name == "cond" and inputs[0].laned and not equation.effects:
+            outputs = _inline(_every_branch(equation), inputs, steps)
         else:
             outputs = [_Value(None, any(value.laned for value in inputs)) for _ in equation.outvars]
             steps.append((equation, inputs, outputs))
@@ -87,6 +89,16 @@ def _inline(closed: Any, arguments: Sequence[_Value], steps: list[_Step]) -> lis
     for result in (results := read(jaxpr.outvars)):
         result.readers |= {None} if len(jaxpr.eqns) > _LONG_CALL else set()
     return results
+
+
+def _every_branch(equation: Any) -> Any:
+    """A `cond` as a choice among the results of all its branches, which is what lanes that disagree must work out."""
+
+    def choose(index: Array, *operands: Array) -> list[Array]:
+        results = [core.jaxpr_as_fun(branch)(*operands) for branch in equation.params["branches"]]
+        return [lax.select_n(index, *options) for options in zip(*results, strict=True)]
+
+    return jax.make_jaxpr(choose)(*(atom.aval for atom in equation.invars))
 
 
 def _is_elementwise(equation: Any) -> bool:
