@@ -42,7 +42,7 @@ SIZES_SWEEP = f"""
 trials = 1000
 [[grid]]
 algorithms = "eb-tci"
-instance = {{ kind = "crowd", best = 0.7, near = 0.5, rest = 0.4, count = 1 }}
+instance = {{ kind = "one-good-arm", good = 0.7, rest = 0.4 }}
 arms = {list(range(2, 63, 3))}
 delta = 0.05
 """
