@@ -134,7 +134,9 @@ def test_replay_shows_the_very_trials_of_the_run(rule, backend):
     assert tuple(np.sum([replay.steps[-1].counts for replay in replays], axis=0)) == result.tally.arm_pulls
 
 
-@pytest.mark.parametrize("rule", ["eb-tci", "uniform", "chernoff-racing"])
+@pytest.mark.parametrize(
+    "rule", ["eb-tci", *(pytest.param(each, marks=pytest.mark.slow) for each in ("uniform", "chernoff-racing"))]
+)
 def test_replay_on_many_arms_shows_the_steps_that_xla_does(rule):
     bandit = jb.Bandit("0.9,0.3x39")
     pulls = jb.simulate(rule, bandit, 0.1, trials=3, per_trial=True, backend="kernel").frame.pulls

@@ -87,6 +87,7 @@ def test_running_sums_give_the_costs_and_slopes_of_the_peaks():
     np.testing.assert_allclose(found[1], np.add.reduceat(slopes, firsts), rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_other_sizes_and_a_later_process_compile_nothing(monkeypatch):
     jb.optimal_weights(gaussian([1, 0.5, 0]), above=0.2)
     monkeypatch.setattr(compiler, "_programs", compiler.Recent(4))

@@ -80,17 +80,17 @@ class Peeking(Hopeful):
         pytest.param("uniform", "gaussian", {"epsilon": 0.5}, marks=pytest.mark.slow),
         ("eb-tci", "bernoulli", {}),
         pytest.param("eb-tci", "bernoulli", {"epsilon": 0.2}, marks=pytest.mark.slow),
-        ("eb-tci", "gaussian", {"budget": [*range(50, 3000, 50)]}),
-        ("kl-lucb", "bernoulli", {}),
+        pytest.param("eb-tci", "gaussian", {"budget": [*range(50, 3000, 50)]}, marks=pytest.mark.slow),
+        pytest.param("kl-lucb", "bernoulli", {}, marks=pytest.mark.slow),
         pytest.param("best-challenger", "bernoulli", {}, marks=pytest.mark.slow),
-        ("successive-elimination", "bernoulli", {"epsilon": 0.3}),
+        pytest.param("successive-elimination", "bernoulli", {"epsilon": 0.3}, marks=pytest.mark.slow),
         pytest.param("kl-racing", "bernoulli", {}, marks=pytest.mark.slow),
         ("chernoff-racing", "bernoulli", {"epsilon": 0.1}),
         pytest.param("track-and-stop", "bernoulli", {}, marks=pytest.mark.slow),
-        ("eb-tci", "bernoulli", {"top": 3}),
-        ("eb-tci", "bernoulli", {"all_good": True, "epsilon": 0.23}),
+        pytest.param("eb-tci", "bernoulli", {"top": 3}, marks=pytest.mark.slow),
+        pytest.param("eb-tci", "bernoulli", {"all_good": True, "epsilon": 0.23}, marks=pytest.mark.slow),
         (Hopeful(), "bernoulli", {}),
-        (Hopeful(sign=1), "bernoulli", {}),
+        pytest.param(Hopeful(sign=1), "bernoulli", {}, marks=pytest.mark.slow),
         pytest.param(Peeking(), "bernoulli", {}, marks=pytest.mark.slow),
     ],
     ids=str,
@@ -112,7 +112,9 @@ def test_a_shortcut_gives_the_plain_forms_very_trials(rule, family, options):
     [
         ("eb-tci", shortlist, "_MARGIN", -0.03, {}),
         ("uniform", uniform, "_SURELY_UNDER", 1.3, {}),
-        ("eb-tci", peaks, "_UNDER_ROUNDING", 1.5, {"all_good": True, "epsilon": 0.23}),
+        pytest.param(
+            "eb-tci", peaks, "_UNDER_ROUNDING", 1.5, {"all_good": True, "epsilon": 0.23}, marks=pytest.mark.slow
+        ),
     ],
 )
 def test_a_wrong_bound_changes_the_trials(monkeypatch, rule, module, name, wrong, options):
