@@ -87,6 +87,14 @@ def test_the_answer_is_found_among_very_many_runs():
     assert Ranking.of(Bandit(means), 0.2).arm(np.int64(0)) == 77_777
 
 
+@pytest.mark.slow
+def test_a_screened_trial_answers_among_very_many_runs():
+    means = np.tile([0.0, 1e-9], 40_000)
+    means[77_777] = 1
+    engine = engine_for(TopK(5), Bandit(means), "arms")
+    assert run(engine, 1).arm.tolist() == [77_777] * engine.cpu_batch
+
+
 @pytest.mark.parametrize("name", ["arms", "groups"])
 def test_median_ends_on_means_of_zero_and_one(name):
     assert (run(engine_for(Median(), Bandit("1,0,0"), name), 1000).arm == 0).all()

@@ -106,6 +106,15 @@ def test_what_the_kernel_cannot_run_goes_to_xla_or_is_refused(rule, arms, reason
         jb.simulate(rule, bandit, 0.1, backend="kernel")
 
 
+@pytest.mark.parametrize("arms", [4, 60])
+def test_a_program_that_is_too_large_goes_to_xla(monkeypatch, arms):
+    monkeypatch.setattr("jaxbandit.engines.sequential.backends._MOST_ON_CPU", 100)
+    job = make_experiment(RULE, jb.Bandit(np.linspace(0.9, 0.1, arms))).job([Criterion(0.1)])
+    backend = job.backend(compiler.Compiler(), jax.devices())
+    assert backend.name == "xla"
+    assert "too large" in backend.reason
+
+
 def test_the_output_names_the_backend_and_why(capsys):
     def printed(line):
         assert execute(f"run {line} --delta 0.3 --trials 64".split()) == 0
