@@ -24,6 +24,7 @@ import jax
 import numpy as np
 import pandas
 from report_table import Row, print_table
+from rule_cases import GENERAL_RULES
 
 import jaxbandit as jb
 from jaxbandit.core.algorithm import Setting
@@ -168,7 +169,7 @@ def backends() -> Iterator[Row]:
 
 def every_rule() -> Iterator[Row]:
     """Each rule under `auto` against XLA, while `auto` takes the kernel. On 4 arms also the time to compile."""
-    for kind in (kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule) and not kind.made_for):
+    for kind in GENERAL_RULES:
         name = kind.name
         for arms in (4, 16, 64):
             forget_programs()

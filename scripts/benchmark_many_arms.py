@@ -7,6 +7,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from report_table import Row
+from rule_cases import GENERAL_RULES
 
 import jaxbandit as jb
 from jaxbandit.engines.sequential.job import MAX_PULLS
@@ -20,7 +21,7 @@ TARGETS = {
     "eb-tci": (3, 15, 50),
     "track-and-stop": (3, 4, 6),
 }
-OTHER_TARGETS = 2, 3, 3
+OTHER_TARGETS = 2, 3
 IN_C = (*TARGETS, "kl-racing")
 SECONDS = 1.0
 XLA_LANES = 64
@@ -101,9 +102,8 @@ def gaussian_arms_and_slack() -> Iterator[Row]:
 
 
 def other_rules(in_c: CPullNs) -> Iterator[Row]:
-    kinds = [kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule) and not kind.made_for]
-    for kind in (*(kind for kind in kinds if kind.name not in TARGETS), Duel):
-        for arms, target in zip(SIZES[:2], OTHER_TARGETS, strict=False):
+    for kind in (*(kind for kind in GENERAL_RULES if kind.name not in TARGETS), Duel):
+        for arms, target in zip(SIZES[:2], OTHER_TARGETS, strict=True):
             if arms == SIZES[0] or kind not in (jb.Dkm, jb.EbTcEpsilon):
                 yield row(kind(), jb.Bandit(means_of(arms)), target, SECONDS, in_c)
 

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,7 +26,6 @@ from jaxbandit.engines.sequential import xla_runner
 from jaxbandit.engines.sequential.backends import Kernels
 from jaxbandit.engines.sequential.job import SequentialJob
 from jaxbandit.engines.sequential.lanes import Order, idle_lanes, one_lane
-from jaxbandit.engines.sequential.traced import trace
 from jaxbandit.regions.counting import Batch, Subject
 from jaxbandit.studies.catalogue import make_experiment
 from tests.engines.kernel.warps_on_host import WarpsOnHost
@@ -110,8 +108,7 @@ def warp_row(case: Case, is_run: bool) -> Row:
     """On many arms a warp runs each trial. The host plays its threads in turn, which is slow, so only a few are run."""
     experiment = case.experiment()
     job = experiment.plain_job(case.criteria(experiment))
-    program = trace(replace(job.program, takes_shortcuts=True), job.inputs, job.limits[0])
-    kernels = Kernels(program, job.inputs, job.goal, has_loops=True)
+    kernels = Kernels(job.traced_with(takes_shortcuts=True), job.inputs, job.goal, has_loops=True)
     found = assemble(cuda.ptx(kernels.graph, cuda.written(kernels.graph)))
     # These draw by rejection in float64, as on few arms.
     may_spill = case.family == "poisson" or "budget" in case.options or case.name == "exponential-gap"

@@ -18,6 +18,8 @@ MEANS = {
     "exponential": [1.0, 3.0, 1.7, 0.5],
 }
 SLIDES = "track-and-stop", "chernoff-racing", "kl-lucb", "kl-racing", "uniform"
+GENERAL_RULES = [kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule) and not kind.made_for]
+"""The sequential rules that need no structure."""
 STARS = [[4, 3, 3], [1, 2, 7], [3, 2, 5], [7, 2, 1]]
 
 
@@ -59,7 +61,7 @@ def many_arm_cases(arms: int) -> Iterator[Case]:
     random = np.random.default_rng(arms)
     rising = np.array([*np.linspace(0.1, 0.4, arms - 2), 0.75, 0.9])
     means, heuristic = random.permutation(rising), {"threshold": "heuristic"}
-    for rule in (kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule) and not kind.made_for):
+    for rule in GENERAL_RULES:
         settings = heuristic if hasattr(rule, "threshold") else {}
         yield Case(rule.name, "bernoulli", means, settings, {} if rule.takes_delta else {"budget": 12 * arms})
     even, features = {"sigma": 0.3}, random.standard_normal((arms, 5))
@@ -88,7 +90,7 @@ def many_arm_cases(arms: int) -> Iterator[Case]:
 
 def cases(every_family: bool) -> Iterator[Case]:
     """Without `every_family`, only the five rules of the slides get more than Bernoulli arms."""
-    for rule in (kind for kind in ALGORITHMS.values() if issubclass(kind, jb.SequentialRule) and not kind.made_for):
+    for rule in GENERAL_RULES:
         # The heuristic threshold errs often enough to compare.
         settings = {"threshold": "heuristic"} if hasattr(rule, "threshold") else {}
         options = {} if rule.takes_delta else {"budget": 40}

@@ -36,9 +36,7 @@ class Racing(ThresholdRule):
         best, worst = highest / count, lowest / count
         answers_salt, losers_salt = view.fresh_salt(), view.fresh_salt()
 
-        # A drop takes no slack: a chain of them could lose ε at each link. The opening pulls are not a round.
-        evidence, needed = self.compare(view, best, worst, count, beta, None)
-        drops = (evidence > needed) & (count > 1)
+        drops, evidence, needed = self._drop_test(view, best, worst, count, beta)
 
         def ranked() -> tuple[Array, Array, Array]:
             """The answer, the arms that stay, and those of them that are its rivals."""
@@ -62,11 +60,17 @@ class Racing(ThresholdRule):
             best, second, worst, count, pulls = standings
             now = view.later(pulls)
             beta = self.beta(now, level)
-            evidence, needed = self.compare(now, best, worst, count, beta, None)
+            drops, evidence, needed = self._drop_test(now, best, worst, count, beta)
             goes_on = ~jnp.isnan(evidence - needed)
             if view.epsilon is not None:
                 goes_on &= jnp.less_equal(*self.compare(now, best, second, count, beta, view.epsilon))
             _, losers_salt = now.fresh_salt(), now.fresh_salt()
-            return Ruling(goes_on, (evidence > needed) & (count > 1), losers_salt, jnp.bool(True))
+            return Ruling(goes_on, drops, losers_salt, jnp.bool(True))
 
         return judge if self._has_known_beta(view) else None
+
+    def _drop_test(self, view: View, best: Array, worst: Array, count: Array, beta: Array) -> tuple[Array, ...]:
+        """Whether the worst arm leaves, the evidence against it, and how much is needed."""
+        # A drop takes no slack: a chain of them could lose ε at each link. The opening pulls are not a round.
+        evidence, needed = self.compare(view, best, worst, count, beta, None)
+        return (evidence > needed) & (count > 1), evidence, needed

@@ -10,7 +10,7 @@ from jax import Array, lax
 from jax.typing import DTypeLike
 
 from jaxbandit.core.packing import packed
-from jaxbandit.randomness.ties import random_among, random_arm
+from jaxbandit.randomness.ties import arm_with, random_among
 
 MOST_SHARED = 4
 # Rounding and the solvers' tolerances are not monotone, so a bound is lowered by this share of its size.
@@ -50,7 +50,7 @@ class Search(NamedTuple):
 
     def lowest_of(self, scores: Array) -> Lowest:
         least = jnp.min(scores)
-        return Lowest(jnp.where(jnp.isnan(least), -1, random_arm(scores == least, self.salt)), least)
+        return Lowest(arm_with(least, scores, self.salt), least)
 
 
 def reads_only_arguments(search: Search, fixed: object) -> bool:

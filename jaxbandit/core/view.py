@@ -18,7 +18,7 @@ from jaxbandit.core.others import Others
 from jaxbandit.core.pieces import Pieces, Rows
 from jaxbandit.core.shortlist import Lowest, Search
 from jaxbandit.randomness import counters, keys
-from jaxbandit.randomness.ties import highest, random_arm, scramble
+from jaxbandit.randomness.ties import arm_with, highest, random_arm, scramble
 
 if TYPE_CHECKING:
     from jaxbandit.core.question import Question
@@ -279,8 +279,7 @@ class View:
 
 
 def _highest_arm(scores: Array, salt: Array) -> Array:
-    top = jnp.max(scores)
-    return jnp.where(jnp.isnan(top), -1, random_arm(scores == top, salt))
+    return arm_with(jnp.max(scores), scores, salt)
 
 
 def _for_each_arm(function: Callable[..., Array], own: int) -> Callable[..., Array]:

@@ -55,6 +55,11 @@ def random_arm(candidates: Array, salt: Array) -> Array:
     return jnp.sum(so_far[:-1] <= skipped, dtype=jnp.int32)
 
 
+def arm_with(extreme: Array, scores: Array, salt: Array) -> Array:
+    """A random one of the arms whose score is `extreme`, their highest or lowest. It is −1 if that is a NaN."""
+    return jnp.where(jnp.isnan(extreme), -1, random_arm(scores == extreme, salt))
+
+
 def highest(scores: Array, count: Array | int, salt: Array) -> Array:
     """A mask of the `count` highest scores, with ties broken at random."""
     arms = jnp.arange(len(scores), dtype=jnp.uint32)

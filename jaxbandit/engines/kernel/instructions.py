@@ -66,12 +66,12 @@ class Instructions:
         self.lines.append(f"{(name := self.fresh())} = {text}")
         return name
 
-    def vector(self, element: str) -> str:
-        return f"<{self.style.width} x {element}>" if self.style.width else element
+    def vector(self, element: str, style: Style | None = None) -> str:
+        width = (style or self.style).width
+        return f"<{width} x {element}>" if width else element
 
     def type(self, dtype: np.dtype, style: Style | None = None) -> str:
-        width = (style or self.style).width
-        return f"<{width} x {scalar_type(dtype)}>" if width else scalar_type(dtype)
+        return self.vector(scalar_type(dtype), style)
 
     def typed(self, register: Register) -> str:
         return f"{self.type(register.dtype)} {register.name}"

@@ -9,9 +9,7 @@ import numpy as np
 from jaxbandit.engines.kernel import memory
 from jaxbandit.engines.kernel.cpu import CpuKernel
 from jaxbandit.engines.kernel.graph import Graph
-from jaxbandit.engines.kernel.loops.graph import LoopGraph
-from jaxbandit.engines.kernel.loops.walker import LoopWalker
-from jaxbandit.engines.kernel.walker import Walker
+from jaxbandit.engines.kernel.loops.walker import new_walker
 
 MOST_WORK = 600_000
 """Building a graph and compiling it take up to about half a minute at this size."""
@@ -27,7 +25,7 @@ class Mapped:
         load: Callable[[Graph], Any] = CpuKernel,
         with_loops: bool = False,
     ) -> None:
-        walker = LoopWalker(LoopGraph(MOST_WORK)) if with_loops else Walker(Graph(MOST_WORK))
+        walker = new_walker(MOST_WORK, with_loops)
         closed, self._results = jax.make_jaxpr(function, return_shape=True)(*examples)
         arrays = walker.run(closed, jax.tree.leaves(memory.load_own(walker, "arguments", examples)))
         results = jax.tree.unflatten(jax.tree.structure(self._results), arrays)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import jax
@@ -23,6 +23,7 @@ from jaxbandit.engines.sequential.lanes import (
     Order,
     Runner,
     fact_layout,
+    first_trial,
     idle_lanes,
     one_lane,
     read_details,
@@ -57,7 +58,11 @@ class SequentialJob:
 
     @cached_property
     def traced(self) -> TracedProgram:
-        return trace(self.program, self.inputs, self.limits[0])
+        return self.traced_with(takes_shortcuts=False)
+
+    def traced_with(self, takes_shortcuts: bool, compiler: Compiler | None = None) -> TracedProgram:
+        """Its program with or without the shortcuts. A `compiler` counts the time that tracing takes."""
+        return trace(replace(self.program, takes_shortcuts=takes_shortcuts), self.inputs, self.limits[0], compiler)
 
     @property
     def arms(self) -> int:
@@ -151,9 +156,7 @@ class SequentialJob:
         lanes = finish(replace(self, limits=(limit,)).alone(compiler, device), range(number, number + 1))
         # The kernel may have been built for an equal program whose state has other classes.
         layout = jax.tree.structure(self.traced.start.shapes)
-        last = jax.tree.unflatten(
-            layout, [array[..., 0] for array in jax.tree.leaves(lanes.trial._replace(hints=None))]
-        )
+        last = jax.tree.unflatten(layout, jax.tree.leaves(first_trial(lanes)))
         key: Any = np.asarray(keys.trial_keys(np.uint64(self.seed), np.uint64(number)))
         return explain(self.program, self.inputs, key, limit, number, last)
 
@@ -161,10 +164,7 @@ class SequentialJob:
         return self._choose(compiler, [device])[1]
 
     def _choose(self, compiler: Compiler, devices: Sequence[Any]) -> tuple[Backend, Kernels | None]:
-        def traced(takes_shortcuts: bool) -> TracedProgram:
-            program = replace(self.program, takes_shortcuts=takes_shortcuts)
-            return trace(program, self.inputs, self.limits[0], compiler)
-
+        traced = partial(self.traced_with, compiler=compiler)
         return choose(self.wanted_backend, self.program.rule, traced, self.inputs, self.goal, compiler, devices)
 
 

@@ -12,10 +12,8 @@ from jax import Array, lax
 from jaxbandit.engines.kernel import memory
 from jaxbandit.engines.kernel.arrays import Arrays, Values, array_of
 from jaxbandit.engines.kernel.graph import F64, I32, I64, Graph, Value, where
-from jaxbandit.engines.kernel.loops.graph import LoopGraph
-from jaxbandit.engines.kernel.loops.walker import LoopWalker
+from jaxbandit.engines.kernel.loops.walker import new_walker
 from jaxbandit.engines.kernel.primitives import Rule, Site
-from jaxbandit.engines.kernel.walker import Walker
 from jaxbandit.engines.sequential import lanes as shared
 from jaxbandit.engines.sequential.lanes import Ending, Goal, Lanes, Order, Stride
 from jaxbandit.engines.sequential.traced import TracedProgram
@@ -75,7 +73,7 @@ def build_graph(program: TracedProgram, inputs: Inputs, goal: Goal, most_work: i
 
     The few that earlier launches began go to a log, which the host sorts into their pages.
     """
-    walker = LoopWalker(LoopGraph(most_work), AMENDMENTS) if with_loops else Walker(Graph(most_work), AMENDMENTS)
+    walker = new_walker(most_work, with_loops, AMENDMENTS)
     graph, zero, (goal, table) = walker.graph, np.int32(0), _without_table(goal)
     like = inputs, goal, Order.of(range(0)), shared.one_lane(program), zero
     fixed = memory.load_shared(walker, "fixed", like[:2])

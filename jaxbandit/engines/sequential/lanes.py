@@ -151,6 +151,11 @@ def busiest(lanes: Lanes, width: int) -> Lanes:
     return jax.tree.map(lambda array: np.ascontiguousarray(array[..., kept]), lanes)
 
 
+def first_trial(lanes: Lanes) -> Trial:
+    """That of the first lane, without its hints."""
+    return jax.tree.map(lambda array: array[..., 0], lanes.trial._replace(hints=None))
+
+
 def fact_layout(inputs: Inputs) -> tuple[int, np.dtype]:
     """The length and the type of an ending's facts."""
     arms = len(inputs.means)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.runtime.devices import on_host, own_settings
 from jaxbandit.engines.sequential.job import SequentialJob, finish
+from jaxbandit.engines.sequential.lanes import first_trial
 from jaxbandit.engines.sequential.trial import CENSORED, Trial
 
 
@@ -40,11 +40,12 @@ def replay(
         paused = replace(job, inputs=inputs._replace(max_pulls=np.int32(cap)))
         with own_settings():
             lanes = finish(paused.alone(compiler, device, lanes), waiting)
-            trial = jax.tree.map(lambda array: array[..., 0], lanes.trial._replace(hints=None))
+            trial = first_trial(lanes)
             is_last = trial.status != CENSORED or cap == inputs.max_pulls
             if is_last:
                 with on_host():
-                    trial = trial._replace(status=int(job.traced.judge(inputs, trial)))
+                    status: Any = int(job.traced.judge(inputs, trial))
+                    trial = trial._replace(status=status)
                     arm = inputs.question.telling_arm(trial.answer, trial.true_means(inputs))
             if trial.status < CENSORED:
                 raise job.fault(number, job.limits[0], compiler, device)

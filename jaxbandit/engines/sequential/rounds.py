@@ -47,8 +47,8 @@ def round_robin(arms: Arms, cannot_stop: Callable[[Array, Array, Array], Array],
     last = start.counts[0] + jnp.minimum(room, pulls_at_once(size)) // size
 
     def after(sums: Array, count: Array) -> _Reached:
-        highest, second_highest = jnp.max(sums), jnp.minimum(sums[first], sums[second])
-        return _Reached(sums, count, highest / (count * units), second_highest / (count * units), jnp.bool(True))
+        high, low = jnp.max(sums), jnp.minimum(sums[first], sums[second])
+        return _Reached(sums, count, high / (count * units), low / (count * units), jnp.bool(True))
 
     def try_round(old: _Reached) -> _Reached:
         new = after(old.sums + arms.pull_each(old.rounds)[0], old.rounds + 1)

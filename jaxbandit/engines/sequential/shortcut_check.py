@@ -12,7 +12,6 @@ from jaxbandit.engines.sequential.backends import Kernels
 from jaxbandit.engines.sequential.job import SequentialJob
 from jaxbandit.engines.sequential.kernel_runner import KernelRunner
 from jaxbandit.engines.sequential.lanes import Order, idle_lanes
-from jaxbandit.engines.sequential.traced import trace
 from jaxbandit.engines.sequential.trial import Inputs, Limit
 
 _TRIALS = 3
@@ -36,8 +35,7 @@ class BothForms:
 
     def __init__(self, job: SequentialJob) -> None:
         self._job = job
-        programs = (replace(job.program, takes_shortcuts=each) for each in (True, False))
-        traces = [trace(program, job.inputs, job.limits[0]) for program in programs]
+        traces = [job.traced_with(takes_shortcuts) for takes_shortcuts in (True, False)]
         self._kernels = [Kernels(each, job.inputs, job.goal, has_loops=True) for each in traces]
 
     def agree(self, means: NDArray[np.float64], caps: Iterable[int], seed: int) -> bool:

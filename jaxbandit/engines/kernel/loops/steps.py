@@ -73,10 +73,12 @@ class StepEmitter(Emitter, ABC):
         return bool(self._style_of(loop.data.state[0]).width)
 
     def _operand(self, value: Value, reader: Value) -> Register:
-        style = self.code.style
-        self.code.style = self._style_of(reader)
+        return self._read_in(self._style_of(reader), value, reader)
+
+    def _read_in(self, style: Style, value: Value, reader: Value | None = None) -> Register:
+        current, self.code.style = self.code.style, style
         register = self._read(value, reader)
-        self.code.style = style
+        self.code.style = current
         return register
 
     def _read(self, value: Value, reader: Value | None = None) -> Register:
@@ -99,12 +101,6 @@ class StepEmitter(Emitter, ABC):
             return self._on_read_run(mask, None)
         return self.code.operation(mask.op, BOOL, [self._read(arg, mask) for arg in mask.args])
 
-    def _scalar(self, value: Value, reader: Value | None = None) -> Register:
-        style, self.code.style = self.code.style, THREAD
-        register = self._read(value, reader)
-        self.code.style = style
-        return register
-
     def _entry(self, place: int, dtype: np.dtype) -> str:
         address = self.code.add(f"getelementptr i8, ptr {self._buffers[self.graph.numbers]}, i32 {place}")
         return self.code.add(f"load {scalar_type(dtype)}, ptr {address}, !invariant.load !{{}}")
@@ -118,7 +114,7 @@ class StepEmitter(Emitter, ABC):
     def _element_address(self, buffer: Buffer | None, start: Value, position: str, dtype: np.dtype) -> str:
         """`position` has its type, and may be a vector. With no buffer, `start` is a place in scratch memory."""
         if buffer is None:
-            base = f"getelementptr i8, ptr {self._buffers[self.graph.scratch]}, i64 {self._scalar(start).name}"
+            base = f"getelementptr i8, ptr {self._buffers[self.graph.scratch]}, i64 {self._read_in(THREAD, start).name}"
             base = self.code.add(base)
         elif buffer.content:
             start_of_table = self._entry(self._data.table(buffer.content), I64)
@@ -131,7 +127,7 @@ class StepEmitter(Emitter, ABC):
         """Of the element in a sweep's first lane, in a run that begins at `first`."""
         position = self._first
         if first is not None:
-            position = self.code.add(f"add nsw i32 {self._scalar(first).name}, {position}")
+            position = self.code.add(f"add nsw i32 {self._read_in(THREAD, first).name}, {position}")
         return self._element_address(buffer, start, f"i32 {position}", dtype)
 
     def _on_read(self, read: Value, active: Register | None) -> Register:

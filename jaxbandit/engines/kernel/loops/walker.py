@@ -1,6 +1,6 @@
 """Walks a jaxpr, and keeps its long arrays lazy. The short ones are written out, as in any kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxbandit.engines.kernel import control, primitives, prng
 from jaxbandit.engines.kernel.arrays import Arrays, Shape, Values, array_of, each
-from jaxbandit.engines.kernel.graph import I32, Buffer, Value, checked, where
+from jaxbandit.engines.kernel.graph import I32, Buffer, Graph, Value, checked, where
 from jaxbandit.engines.kernel.loops import indexing, reductions, serial, state
 from jaxbandit.engines.kernel.loops.element_loops import element_loops
 from jaxbandit.engines.kernel.loops.graph import Index, LoopGraph, is_long
@@ -18,6 +18,11 @@ from jaxbandit.engines.kernel.walker import Walker, as_list
 
 _ON_LAZY_ARRAYS = {**indexing.RULES, **reductions.RULES, **serial.RULES}
 _ON_ANY_ARRAYS = {**primitives.ELEMENTWISE, **control.RULES, **prng.RULES}
+
+
+def new_walker(most_work: int, with_loops: bool, amendments: Mapping[str, Rule] | None = None) -> Walker:
+    """On an empty graph of the kind that it needs."""
+    return LoopWalker(LoopGraph(most_work), amendments) if with_loops else Walker(Graph(most_work), amendments)
 
 
 class LoopWalker(Walker):
