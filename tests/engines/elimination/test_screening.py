@@ -14,7 +14,7 @@ from jaxbandit.engines.elimination import windows
 from jaxbandit.engines.elimination.job import run_batch
 from jaxbandit.engines.elimination.ranking import Levels, Ranking
 from jaxbandit.engines.elimination.screened_arms import make_screened_engine
-from tests.engines.elimination.harness import plain_answers
+from tests.engines.elimination.harness import assert_rate, plain_answers, run
 from tests.engines.elimination.test_engines import MEANS, PLAN
 from tests.randomness.goodness import FOUR_SIGMA, assert_follows
 
@@ -129,3 +129,9 @@ def test_gaussian_answers_and_overlap_follow_the_plain_simulator():
     table = np.array([[(sample == mean).sum() for mean in (0.9, 0.7, 0.62, 0.5, 0)] for sample in samples])
     assert stats.chi2_contingency(table[:, table.any(axis=0)]).pvalue > FOUR_SIGMA
     assert_follows(result.saved, stats.hypergeom(30, 6, 9))
+
+
+def test_two_gaussian_arms_err_at_their_exact_rate():
+    engine = screened(Plan(2, (PlannedRound(2, 18, 1),)), Bandit([1, 0], "gaussian", 3))
+    # The two empirical means differ by a normal variable with a mean of 1 and a variance of 2·3²/18.
+    assert_rate(run(engine, 10_000).wrong, stats.norm.cdf(-1))
