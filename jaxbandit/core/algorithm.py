@@ -111,6 +111,10 @@ class Algorithm(Part):
     revision: ClassVar[int | None] = None
     """Raised when a release changes what this built-in algorithm does, so that its stored cells are not continued."""
 
+    def revision_on(self, family: Any, question: Any) -> int | None:
+        """`revision`, unless a release changed its trials on some problems only. `family` is the model's, or None."""
+        return self.revision
+
     @classmethod
     def widest_scope(cls) -> Scope:
         return Scope.ANY if cls.takes_any_question else Scope.TOP_ARMS if cls.takes_top else Scope.BEST_ARM

@@ -38,6 +38,9 @@ class Others:
     def min(self, values: Array) -> Array:
         return jnp.min(self._masked(values, jnp.inf))
 
+    def max(self, values: Array) -> Array:
+        return jnp.max(self._masked(values, -jnp.inf))
+
     def all(self, values: Array) -> Array:
         return jnp.all(self._masked(values, True))
 

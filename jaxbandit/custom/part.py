@@ -17,7 +17,7 @@ from jaxbandit.errors import InputError
 _BESIDE_ANY_PROOF = {
     *("name", "revision", "guarantee", "sub_gaussian_guarantee", "guarantee_summary", "upper_bound", "risk_reached"),
     *("__init__", "__post_init__", "check", "check_options", "takes_top", "takes_any_question", "takes_budget"),
-    *("default_max_pulls", "made_for"),
+    *("default_max_pulls", "made_for", "revision_on"),
 }
 _built_in: list[type["Part"]] = []
 

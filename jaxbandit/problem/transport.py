@@ -36,7 +36,8 @@ def transport(
     `epsilon` is None where there is no slack. The gap is taken in float64 and the rest is done in `dtype`.
     """
     if epsilon is not None and not family.noise:
-        return _with_slack(family, best, other, ratio, epsilon, dtype, root)
+        places = SlackRange(family, best, other, epsilon, dtype)
+        return places.transport_to(places.cheapest(ratio, root))
     gap = (best - other if epsilon is None else best - other + epsilon).astype(dtype)
     high, low = Point.of(best, dtype), Point.of(other, dtype)
     share = 1 / (1 + ratio)
@@ -47,61 +48,86 @@ def transport(
     return Transport(family.divergence(high, pooled, fall), family.divergence(low, pooled, -rise), relief)
 
 
-def _with_slack(
-    family: Family,
-    best: Array,
-    other: Array,
-    ratio: Array,
-    epsilon: Array,
-    dtype: DTypeLike,
-    root: Callable[..., Array],
-) -> Transport:
-    """λ solves fall/V(λ) = x·rise/V(λ + ε), with fall = μ_best − λ, rise = λ + ε − μ_other and V the variance.
+class Meeting(NamedTuple):
+    """The better mean at λ, and the other at λ + ε."""
 
-    The unknown is the logit of λ's place in its range, so that the distance to either end keeps its digits.
+    lowered: Point
+    raised: Point
+    fall: Array
+    rise: Array
+    ratio: Array
+    """The x for which this λ is the cheapest."""
+    elasticity: Array
+    """d log x / d log odds."""
+    relief: Array
+
+
+class SlackRange:
+    """The places where two means can meet with a slack between them.
+
+    λ is the cheapest where fall/V(λ) = x·rise/V(λ + ε), with fall = μ_best − λ, rise = λ + ε − μ_other and V the
+    variance. It is given by the odds of its place in the range, so that the distance to either end keeps its digits.
     """
-    # λ and λ + ε must both be means of the family, which can force part of either move.
-    top = jnp.minimum(best, family.highest - epsilon)
-    bottom = jnp.maximum(other - epsilon, family.lowest)
-    # The second mean ends `over` the first, or for a negative ε `under` it.
-    over, under = jnp.maximum(epsilon, 0), jnp.maximum(-epsilon, 0)
-    ends = (best - top, bottom - (other - epsilon), top - bottom, bottom - under, 1 - over - top)
-    # Rounding can leave any of these just under 0.
-    least_fall, least_rise, width, floor, ceiling_room = (jnp.maximum(end, 0).astype(dtype) for end in ends)
-    over, under = over.astype(dtype), under.astype(dtype)
-    _, linear, square = family.variance_coefficients
 
-    def place(logit: Array) -> tuple[Array, Array, Point, Point, Array]:
-        odds = jnp.exp(logit)
+    def __init__(self, family: Family, best: Array, other: Array, epsilon: Array, dtype: DTypeLike) -> None:
+        self._family = family
+        self._best, self._other = Point.of(best, dtype), Point.of(other, dtype)
+        # The second mean ends `over` the first, or for a negative ε `under` it.
+        over, under = jnp.maximum(epsilon, 0), jnp.maximum(-epsilon, 0)
+        # λ and λ + ε must both be means of the family, which can force part of either move.
+        top = jnp.minimum(best, family.highest - epsilon)
+        clearance = (other - (family.lowest + over)).astype(dtype)
+        self._least_fall = (best - top).astype(dtype)
+        self._least_rise = jnp.maximum(-clearance, 0)
+        unforced_width = (top - other + epsilon).astype(dtype)
+        self.width = jnp.maximum(jnp.minimum(unforced_width, (top - family.lowest).astype(dtype)), 0)
+        # Each mean's least distance from 0 and from 1.
+        floor = jnp.maximum(clearance, 0) + family.lowest
+        room = jnp.maximum(1 - over - top, 0)
+        self._lowered = Point(floor + under.astype(dtype), (room + over).astype(dtype))
+        self._raised = Point(floor + over.astype(dtype), (room + under).astype(dtype))
+
+    def at(self, odds: Array) -> Meeting:
         share = 1 / (1 + odds)
-        down, up = width * odds * share, width * share
-        lowered = Point(floor + under + up, ceiling_room + down + over)
-        raised = Point(floor + up + over, ceiling_room + under + down)
-        return least_fall + down, least_rise + up, lowered, raised, down * share
+        up = self.width * share
+        down = up * odds
+        lowered = Point(self._lowered.mean + up, self._lowered.room + down)
+        raised = Point(self._raised.mean + up, self._raised.room + down)
+        fall, rise = self._least_fall + down, self._least_rise + up
+        # Each side's pull is the slope of its divergence.
+        _, linear, square = self._family.variance_coefficients
+        lowered_precision, raised_precision = 1 / self._family.variance(lowered), 1 / self._family.variance(raised)
+        lowered_pull, raised_pull = fall * lowered_precision, rise * raised_precision
+        bend = (linear + 2 * square * lowered.mean) * lowered_precision
+        bend -= (linear + 2 * square * raised.mean) * raised_precision
+        steepness = 1 / fall + 1 / rise + bend
+        return Meeting(
+            lowered=lowered,
+            raised=raised,
+            fall=fall,
+            rise=rise,
+            ratio=lowered_pull / raised_pull,
+            elasticity=steepness * down * share,
+            relief=raised_pull / steepness,
+        )
 
-    def imbalance(logit: Array) -> tuple[Array, Array, Array]:
-        """The log of the two sides' ratio, its derivative with respect to `fall`, and d fall / d logit."""
-        fall, rise, lowered, raised, speed = place(logit)
-        lowered_variance, raised_variance = family.variance(lowered), family.variance(raised)
-        bend = (linear + 2 * square * lowered.mean) / lowered_variance
-        bend -= (linear + 2 * square * raised.mean) / raised_variance
-        return jnp.log(fall / lowered_variance * raised_variance / (ratio * rise)), 1 / fall + 1 / rise + bend, speed
+    def cheapest(self, ratio: Array, root: Callable[..., Array]) -> Meeting:
+        def imbalance(logit: Array) -> tuple[Array, Array]:
+            meeting = self.at(jnp.exp(logit))
+            return jnp.log(meeting.ratio / ratio), meeting.elasticity
 
-    def equation(logit: Array) -> tuple[Array, Array]:
-        value, slope, speed = imbalance(logit)
-        return value, slope * speed
+        reach, tolerance = (40.0, 1e-2) if self.width.dtype == jnp.float32 else (120.0, 1e-9)
+        start = jnp.broadcast_to(jnp.log(ratio), jnp.broadcast_shapes(ratio.shape, self.width.shape))
+        return self.at(jnp.exp(root(imbalance, start, -reach, reach, absolute=tolerance)))
 
-    reach, tolerance = (40.0, 1e-2) if dtype == jnp.float32 else (120.0, 1e-9)
-    start = jnp.broadcast_to(jnp.log(ratio), jnp.broadcast_shapes(ratio.shape, width.shape))
-    logit = root(equation, start, -reach, reach, absolute=tolerance)
-    fall, rise, lowered, raised, _ = place(logit)
-    relief = rise / family.variance(raised) / imbalance(logit)[1]
-    costs = (
-        family.divergence(Point.of(best, dtype), lowered, fall),
-        family.divergence(Point.of(other, dtype), raised, -rise),
-    )
-    # A λ held at an end of its range does not move with x.
-    return Transport(*costs, jnp.where(jnp.isfinite(relief) & (relief > 0), relief, 0))
+    def transport_to(self, meeting: Meeting) -> Transport:
+        family, relief = self._family, meeting.relief
+        return Transport(
+            best=family.divergence(self._best, meeting.lowered, meeting.fall),
+            other=family.divergence(self._other, meeting.raised, -meeting.rise),
+            # A λ held at an end of its range does not move with x.
+            relief=jnp.where((relief > 0) & (relief < jnp.inf), relief, 0),
+        )
 
 
 def likelihood_ratio(

@@ -4,13 +4,15 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit.core.question import Question
 from jaxbandit.core.rule import Choice
 from jaxbandit.core.view import View
+from jaxbandit.problem.families import Family
 from jaxbandit.problem.transport import transport
 from jaxbandit.sampling.base import SamplingRule
 from jaxbandit.sampling.optimism import plausible_means
 from jaxbandit.sampling.tracking import first_targets, furthest_behind
-from jaxbandit.theory.weights import refine_ratios
+from jaxbandit.theory.newton import newton_step, solver_revision
 
 _MAX_NEWTON_STEPS = 30
 
@@ -20,7 +22,8 @@ class Search(NamedTuple):
 
     targets: Array
     pending: Array
-    ratios: Array
+    start: Array
+    """Of the next Newton step."""
     newton_steps: Array
     ease: Array
     """The largest 1/T* so far."""
@@ -38,6 +41,9 @@ class OptimisticTrackAndStop(SamplingRule):
     name = "optimistic-track-and-stop"
     takes_any_question = False
 
+    def revision_on(self, family: Family | None, question: Question) -> int | None:
+        return solver_revision(family, question)
+
     def init(self, view: View) -> Search:
         ones = jnp.ones(view.arms, jnp.float32)
         return Search(first_targets(view), ones > 0, ones, jnp.int32(0), jnp.float32(0), ones / view.arms)
@@ -47,7 +53,7 @@ class OptimisticTrackAndStop(SamplingRule):
         candidate = view.argmax(jnp.where(state.pending, uppers, -jnp.inf))
         is_best, best = view.mask(candidate), uppers[candidate]
         means = jnp.where(is_best, best, lowers)
-        ratios, settled = refine_ratios(view.family, means, best, candidate, state.ratios, view.epsilon)
+        ratios, start, settled = newton_step(view.family, means, best, candidate, state.start, view.epsilon)
         solved = settled | (state.newton_steps >= _MAX_NEWTON_STEPS)
 
         moved = transport(view.family, best, means, ratios, view.epsilon, jnp.float32)
@@ -60,5 +66,5 @@ class OptimisticTrackAndStop(SamplingRule):
         ready = ~jnp.any(pending)
         targets = jnp.where(ready, state.targets + weights, state.targets)
         steps = jnp.where(solved, 0, state.newton_steps + 1)
-        search = Search(targets, pending | ready, ratios, steps, jnp.where(ready, 0, ease), weights)
+        search = Search(targets, pending | ready, start, steps, jnp.where(ready, 0, ease), weights)
         return Choice(search, furthest_behind(view, targets), ready)

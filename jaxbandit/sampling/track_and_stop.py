@@ -5,14 +5,16 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandit.core.algorithm import Scope
+from jaxbandit.core.question import Question
 from jaxbandit.core.rule import Choice
 from jaxbandit.core.view import View
 from jaxbandit.custom.part import option
 from jaxbandit.errors import unknown_name
+from jaxbandit.problem.families import Family
 from jaxbandit.sampling.base import SamplingRule
 from jaxbandit.sampling.tracking import is_any_starved, less_pulled
 from jaxbandit.theory.ascent import Place, climb
-from jaxbandit.theory.weights import refine_ratios
+from jaxbandit.theory.newton import newton_step, solver_revision
 
 _TRACKING = ("direct", "cumulative")
 _MAX_ITERATIONS = 30
@@ -40,6 +42,9 @@ class TrackAndStop(SamplingRule):
         super().__post_init__()
         if self.tracking not in _TRACKING:
             raise unknown_name("tracking", self.tracking, _TRACKING)
+
+    def revision_on(self, family: Family | None, question: Question) -> int | None:
+        return solver_revision(family, question)
 
     def init(self, view: View) -> Tracker:
         targets = jnp.ones(view.arms, jnp.float64) if self.tracking == "cumulative" else None
@@ -84,9 +89,8 @@ def _newton_step(view: View, before: Array) -> _Refined:
     tied = view.is_lead_shared
     if view.epsilon is not None:
         tied &= (view.best_mean == view.family.lowest) | (view.best_mean == view.family.highest)
-    ratios, settled = refine_ratios(view.family, view.means, view.best_mean, view.leader, before, view.epsilon)
-    ratios = jnp.where(tied, before, ratios)
-    return _Refined(ratios, ratios * (1 / jnp.sum(ratios)), settled, tied, view.leader)
+    ratios, start, settled = newton_step(view.family, view.means, view.best_mean, view.leader, before, view.epsilon)
+    return _Refined(jnp.where(tied, before, start), ratios * (1 / jnp.sum(ratios)), settled, tied, view.leader)
 
 
 def _ascent_step(view: View, before: Place) -> _Refined:

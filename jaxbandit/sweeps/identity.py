@@ -23,7 +23,7 @@ def experiment_record(experiment: Experiment) -> dict[str, Any]:
         {
             "streams": experiment.streams,
             "algorithm": algorithm.name,
-            "revision": algorithm.revision,
+            "revision": algorithm.revision_on(problem.model.one_parameter_family, problem.question),
             "options": _without_none(options),
             **{
                 key: {"name": part.name, **part.options}

@@ -12,16 +12,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandit.core.others import Others
 from jaxbandit.problem.families import Family
 from jaxbandit.problem.roots import differentiable_root, increasing_root
 from jaxbandit.problem.transport import transport
 
 _LOG_REACH = 90.0
-# A step under a tenth of x_a, or 3% of an even share, leaves an error of about 1e-3 in the weights.
-_SETTLED, _NEGLIGIBLE = 0.1, 0.03
-# Forced exploration gives each arm √t pulls, more than a smaller ratio would in any trial that can be run.
-_SMALLEST_RATIO, _LARGEST_RATIO = 1e-6, 1e3
 
 
 class Weights(NamedTuple):
@@ -88,28 +83,3 @@ def _solve(root: Callable[..., Array], family: Family, means: Array, epsilon: Ar
 
 _differentiable = jax.custom_jvp(partial(_solve, increasing_root), nondiff_argnums=(0,))
 _differentiable.defjvp(lambda family, at, change: jax.jvp(partial(_solve, differentiable_root, family), at, change))
-
-
-def refine_ratios(
-    family: Family, means: Array, best: Array, leader: Array, ratios: Array, epsilon: Array | None
-) -> tuple[Array, Array]:
-    """One float32 Newton step on all the x_a [arms] at once, and whether it was small enough to end the solve.
-
-    The step is taken in 1/x_a and 1/y, on 1/cost and on (Σ d_best/d_a)^(−1/2). For Gaussian arms the first is linear
-    and the second nearly so, which lets a warm start settle in one step after most pulls.
-    """
-    rivals = Others(leader, len(means))
-    ratios = rivals.of(ratios)
-    moved = transport(family, best, rivals.of(means), ratios, epsilon, jnp.float32)
-    cost = moved.best + ratios * moved.other
-    inverse = 1 / jnp.maximum(moved.other, 1e-9 * cost + 1e-35)
-    # How fast d_best/d_a grows with log cost.
-    response = (moved.relief * inverse + 1e-9) * jnp.square(cost * inverse) / ratios
-    total = rivals.sum(moved.best * inverse)
-    inverse_level = (2 * total * (jnp.sqrt(total) - 1) + rivals.sum(response)) / rivals.sum(response * cost)
-    shrink = (cost * inverse_level * cost - moved.best) * inverse
-    ceiling = jnp.clip(4 * ratios, 0.25, _LARGEST_RATIO)
-    stepped = jnp.square(ratios) / shrink
-    stepped = jnp.where((shrink > 0) & (stepped < ceiling), jnp.maximum(stepped, _SMALLEST_RATIO), ceiling)
-    settled = rivals.all(jnp.abs(stepped - ratios) <= _SETTLED * ratios + _NEGLIGIBLE / len(means))
-    return rivals.including(stepped, 1), settled

@@ -49,6 +49,16 @@ def test_layout_trials_and_labels_do_not(tmp_path):
     assert names(tmp_path, other) == names(tmp_path, SCHEDULE)
 
 
+@pytest.mark.parametrize(
+    ("more", "is_renamed"), [("epsilon = 0.01", True), ("", False), ('epsilon = 0.01\nfamily = "gaussian"', False)]
+)
+def test_a_revision_renames_only_the_problems_that_it_changed(tmp_path, monkeypatch, more, is_renamed):
+    text = RULE.replace("uniform", "track-and-stop") + more
+    now = names(tmp_path, text)
+    monkeypatch.setattr("jaxbandit.sampling.track_and_stop.solver_revision", lambda family, question: None)
+    assert (names(tmp_path, text) != now) == is_renamed
+
+
 def test_a_means_file_counts_by_its_content(tmp_path):
     text = RULE.replace("means = [0.6, 0.4]", 'file = "arms.txt"')
     (tmp_path / "arms.txt").write_text("0.6\n0.4\n")

@@ -9,7 +9,8 @@ import pytest
 
 import jaxbandit as jb
 from jaxbandit.problem.families import FAMILIES
-from jaxbandit.theory.weights import refine_ratios, solve_weights
+from jaxbandit.theory.newton import newton_step
+from jaxbandit.theory.weights import solve_weights
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 
@@ -50,23 +51,27 @@ def test_lower_bound_is_time_times_kl():
     assert solved.lower_bound(0.1).pulls == pytest.approx(989.7921403 * 0.8 * np.log(9))
 
 
-@pytest.mark.parametrize(("name", "epsilon"), [*((name, None) for name in FAMILIES), ("bernoulli", 0.05)])
+@pytest.mark.parametrize(("name", "epsilon"), [(name, slack) for name in FAMILIES for slack in (None, 0.05, 0.4)])
 def test_the_solve_at_each_pull_agrees_with_the_vmapped_solver_from_any_start(x64, name, epsilon):
     family, slack, random = FAMILIES[name], epsilon and jnp.float64(epsilon), np.random.default_rng(0)
     means = random.uniform(0.02, 0.98, (500, 5))
+    if epsilon and family.is_discrete:
+        means[:100, 0], means[50:150, 1] = 0, 1
     starts = np.exp(random.uniform(-12, 1, means.shape)).astype(np.float32)
 
-    def settle(means, ratios):
+    def settle(means, start):
         def step(state):
-            return *refine_ratios(family, means, means.max(), means.argmax(), state[0], slack), state[2] + 1
+            return *newton_step(family, means, means.max(), means.argmax(), state[1], slack), state[3] + 1
 
-        ratios, _, steps = jax.lax.while_loop(lambda state: ~state[1] & (state[2] < 30), step, (ratios, False, 0))
+        first = start, start, False, 0
+        ratios, _, _, steps = jax.lax.while_loop(lambda state: ~state[2] & (state[3] < 30), step, first)
         return ratios / ratios.sum(), steps
 
     weights, steps = jax.vmap(settle)(means, starts)
     errors = np.abs(weights - jax.vmap(partial(solve_weights, family, epsilon=slack))(means).weights).max(axis=1)
     assert steps.max() < 12
-    assert np.quantile(errors, 0.95) < 1e-3
+    # A wide slack on [0, 1] leaves many bandits with only negligible ratios, and a step under 0.03/5 ends the solve.
+    assert np.quantile(errors, 0.95) < (0.03 / 5 if (name, epsilon) == ("bernoulli", 0.4) else 1e-3)
     assert errors.max() < 1e-2
 
 
