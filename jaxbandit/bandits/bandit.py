@@ -117,7 +117,7 @@ class Bandit:
         """Arms that pay their own observed rewards again. Rewards of only 0 and 1 make Bernoulli arms."""
         if np.abs(samples.rewards).max() > _LARGEST_REWARD:
             raise InputError(f"a reward is further than {_LARGEST_REWARD:g} from 0: rescale the rewards")
-        rewards = Resampled(samples.rewards, np.concatenate([[0], np.cumsum(samples.sizes)]).astype(np.int32))
+        rewards = Resampled.of(samples.rewards, samples.sizes)
         arms = Arms(np.array(rewards.means), samples.labels, samples.origin)
         return cls(arms, "bernoulli" if np.isin(samples.rewards, (0, 1)).all() else rewards)
 

@@ -45,3 +45,11 @@ def sigmas_in(name: str, given: object) -> Floats | float:
     for extreme in (sigmas.min(), sigmas.max()):
         Gaussian(float(extreme))
     return sigmas if len(sigmas) > 1 else float(sigmas[0])
+
+
+def range_in(name: str, given: object) -> tuple[float, float]:
+    """The two ends of a range."""
+    ends = numbers_in(name, given).tolist()
+    if len(ends) != 2 or not ends[0] < ends[1]:
+        raise InputError(f"{name} takes the lowest reward and then a higher one, as in 0,100")
+    return ends[0] + 0.0, ends[1] + 0.0

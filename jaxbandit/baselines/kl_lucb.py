@@ -3,8 +3,10 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jax import Array
 
+from jaxbandit.core.question import Question
 from jaxbandit.core.rule import Choice, Test
 from jaxbandit.core.view import View
+from jaxbandit.problem.families import Exponential, Family
 from jaxbandit.stopping.threshold_rule import ThresholdRule
 from jaxbandit.theory.confidence import lower_bound, upper_bound
 
@@ -15,6 +17,9 @@ class KLLucb(ThresholdRule):
 
     name = "kl-lucb"
     takes_top = True
+
+    def revision_on(self, family: Family | None, question: Question) -> int | None:
+        return 2 if isinstance(family, Exponential) else None
 
     def step(self, state: tuple[()], view: View, level: Array) -> tuple[Test, Choice]:
         beta = self.beta(view, level)

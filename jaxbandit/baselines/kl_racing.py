@@ -4,7 +4,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandit.baselines.racing import Racing
+from jaxbandit.core.question import Question
 from jaxbandit.core.view import View
+from jaxbandit.problem.families import Exponential, Family
 from jaxbandit.theory.confidence import lower_bound, upper_bound
 
 
@@ -13,6 +15,9 @@ class KLRacing(Racing):
     """Pulls every active arm, and drops the worst once its upper KL bound is under the best's lower one."""
 
     name = "kl-racing"
+
+    def revision_on(self, family: Family | None, question: Question) -> int | None:
+        return 2 if isinstance(family, Exponential) else None
 
     def compare(
         self, view: View, best: Array, other: Array, count: Array, beta: Array, epsilon: Array | None

@@ -1,6 +1,5 @@
 """The commands that need no sampling: plan, weights and list."""
 
-import dataclasses
 from typing import Annotated
 
 import typer
@@ -25,6 +24,7 @@ def plan(
     from jaxbandit import values
     from jaxbandit.cli.printing import print_json, print_plan
     from jaxbandit.core.algorithm import Setting
+    from jaxbandit.core.guarantee import bounds_record
     from jaxbandit.core.proofs import guarantee_of
     from jaxbandit.core.schedule import MAX_PLANNED_ARMS, Schedule, make_plan
     from jaxbandit.problem.families import make_family
@@ -60,7 +60,7 @@ def plan(
                 "rounds": [step._asdict() for step in planned.rounds],
                 "guarantee": guarantee.status,
                 "guarantee_reason": guarantee.reason,
-                "bounds": [dataclasses.asdict(bound) for bound in bounds],
+                **bounds_record(bounds),
             }
         )
 
@@ -87,9 +87,13 @@ def weights(
         return
     record = {"weights": solved.weights.tolist(), "characteristic_time": solved.characteristic_time}
     record |= {"labels": list(bandit.labels)} if bandit.labels else {}
-    bounds = [(each, solved.lower_bound(each)) for each in deltas]
-    for extra in [{"delta": each, "lower_bound": bound and bound.pulls} for each, bound in bounds] or [{}]:
-        print_json(record | extra)
+    if not deltas:
+        print_json(record)
+    for each in deltas:
+        bound = solved.lower_bound(each)
+        print_json(
+            record | {"delta": each, "lower_bound": bound and bound.pulls, "lower_bound_scope": bound and bound.scope}
+        )
 
 
 def list_algorithms(json: o.Json = False) -> None:

@@ -97,6 +97,14 @@ Assume = Annotated[
 AssumeSigma = Annotated[
     str | None, Option("--assume-sigma", metavar="S", help="The σ that it is told: one, or one for each arm.")
 ]
+AssumeRange = Annotated[
+    str | None,
+    Option(
+        "--assume-range",
+        metavar="LOW,HIGH",
+        help="The range of the rewards, for the bernoulli model.  [default: 0,1, or a table's own]",
+    ),
+]
 Sigma = Annotated[
     str | None,
     Option("--sigma", metavar="S", help="Standard deviation: one, or one for each Gaussian arm.  [default: 1]"),

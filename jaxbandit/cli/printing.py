@@ -29,7 +29,10 @@ from jaxbandit.theory.sequential_bounds import OptimalWeights
 from jaxbandit.values import format_count
 
 _VERDICT_STYLES = {"holds": "bold green", "plausible": "bold yellow", "violated": "bold red"}
-_NO_BOUND = "no lower bound: that takes rewards that are just as assumed, and no cheaper right answer"
+_NO_BOUND = (
+    "no lower bound: that takes rewards that are just as assumed, no cheaper right answer, "
+    "and pieces that hold only bandits on which the answer is wrong"
+)
 _SHOWN_ARMS = 8
 _SHOWN_RUNS = 50
 
@@ -156,10 +159,14 @@ def print_weights(bandit: Bandit, solved: OptimalWeights, deltas: Sequence[float
     if (bandit.arms if bandit.labels else len(bandit.levels)) > _SHOWN_RUNS:
         rows.append(("…", "", "all are in --json"))
     doubt = f", or up to {100 * solved.gap:.2g}% less" if solved.gap > 1e-4 else ""
-    facts = [("T*", f"{solved.characteristic_time:.7g}{doubt}")]
+    whose = (
+        ", for the test that the built-in rules stop by: another rule may do better" if solved.caveat is None else ""
+    )
+    facts = [("T*", f"{solved.characteristic_time:.7g}{doubt}{whose}")]
     for delta in deltas:
         bound = solved.lower_bound(delta)
-        text = f"lower bound {bound.name} = {_amount(bound.pulls)} pulls" if bound else _NO_BOUND
+        scope = f", {bound.scope}" if bound and bound.scope else ""
+        text = f"lower bound {bound.name} = {_amount(bound.pulls)} pulls{scope}" if bound else _NO_BOUND
         facts.append((f"δ = {delta:g}", text))
     console = _console()
     console.print(_table(("arm", "mean", "w*"), rows))
@@ -304,7 +311,7 @@ def _bound_rows(bounds: Iterable[Bound], pulls: float, floor: str = "") -> list[
     return [
         (
             f"{bound.kind} bound",
-            f"{_amount(bound.pulls)}, {bound.name}; the cost is {floor}{_times(pulls, bound)} times that",
+            f"{_amount(bound.pulls)}, {bound.label}; the cost is {floor}{_times(pulls, bound)} times that",
         )
         for bound in bounds
     ]

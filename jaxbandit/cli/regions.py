@@ -21,7 +21,7 @@ _OF_ONE_BANDIT = (
 )
 # What `verify` must be told too, with the values that go without saying.
 _REPEATED = {
-    **dict.fromkeys(("delta", "family", "sigma", "assume", "assume_sigma", "above", "question")),
+    **dict.fromkeys(("delta", "family", "sigma", "assume", "assume_sigma", "assume_range", "above", "question")),
     "epsilon": "0",
     "top": "1",
     "feedback_every": "1",

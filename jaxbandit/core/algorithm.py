@@ -108,8 +108,6 @@ class Algorithm(Part):
     """The one kind of problem that it takes, in words, where its `check` refuses all others."""
     guarantee_summary: ClassVar[str] = "none"
     """When the guarantee applies, in a few words."""
-    revision: ClassVar[int | None] = None
-    """Raised when a release changes what this built-in algorithm does, so that its stored cells are not continued."""
 
     def revision_on(self, family: Any, question: Any) -> int | None:
         """`revision`, unless a release changed its trials on some problems only. `family` is the model's, or None."""

@@ -1,7 +1,8 @@
 """What theory says of a setting."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,13 @@ class Proof(Guarantee):
 NO_CLAIM = Guarantee("heuristic", "a fixed budget makes no claim on δ")
 
 
+MANNOR_TSITSIKLIS, THEOREM_4 = "Mannor and Tsitsiklis", "Theorem 4 (asymptotic)"
+_WORST_CASES = {
+    MANNOR_TSITSIKLIS: "on the hardest bandit of this size, for small ε and δ",
+    THEOREM_4: "for elimination algorithms on their hardest bandit, as n → ∞ at small ε and δ",
+}
+
+
 @dataclass(frozen=True)
 class Bound:
     """On the cost, to show beside a result."""
@@ -29,3 +37,23 @@ class Bound:
     name: str
     kind: Literal["lower", "upper"]
     pulls: float
+
+    @property
+    def is_worst_case(self) -> bool:
+        """Whether it says nothing of the bandit at hand."""
+        return self.name in _WORST_CASES
+
+    @property
+    def scope(self) -> str | None:
+        """The class of algorithms, the worst case or the limit that it is about. None if it holds as it stands."""
+        return _WORST_CASES.get(self.name) or ("only as δ → 0" if self.name.endswith("(asymptotic)") else None)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}, {self.scope}" if self.scope else self.name
+
+
+def bounds_record(bounds: Sequence[Bound]) -> dict[str, Any]:
+    """The JSON keys of a result's or a plan's bounds."""
+    scopes = {bound.name: bound.scope for bound in bounds if bound.scope}
+    return {"bounds": [asdict(bound) for bound in bounds], "bound_scopes": scopes}

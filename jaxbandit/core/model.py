@@ -16,7 +16,7 @@ from jaxbandit.core.rewards import Rewards
 from jaxbandit.custom.part import Part
 from jaxbandit.errors import InputError
 from jaxbandit.problem.families import Family
-from jaxbandit.problem.roots import increasing_root
+from jaxbandit.problem.roots import logit_bracket, share_at
 
 if TYPE_CHECKING:
     from jaxbandit.bandits.bandit import Bandit
@@ -58,6 +58,10 @@ class Model(Part):
     def summarise(self, reward: Array) -> Any:
         """What to add up for each arm beside the reward itself, such as its square: any pytree."""
         return ()
+
+    def summarise_around(self, reward: Array, mean: Array) -> Any:
+        """`summarise`, given the arm's true mean. That may serve only to keep digits, and must change nothing else."""
+        return self.summarise(reward)
 
     @property
     def one_parameter_family(self) -> Family | None:
@@ -144,9 +148,13 @@ class Model(Part):
             falling, rising = jax.jvp(divergences, (share,), (jnp.ones_like(share),))[1]
             return falling + ratio * rising
 
-        start, tolerance = 1 / (1 + ratio.astype(jnp.float64)), jnp.finfo(ratio.dtype).eps ** 0.5
-        share = increasing_root(
-            lambda share: jax.jvp(slope, (share,), (jnp.ones_like(share),)), start, 0.0, 1.0, absolute=float(tolerance)
-        )
-        falling, rising = divergences(share)
-        return falling.astype(ratio.dtype), rising.astype(ratio.dtype)
+        def imbalance(logit: Array) -> tuple[Array, Array]:
+            share = share_at(logit)
+            value, curvature = jax.jvp(slope, (share,), (share * (1 - share),))
+            # Only the sign and the step count, and as a step the value fits in float32 at any scale.
+            step = jnp.where(top > bottom, value / jnp.maximum(curvature, 1e-300), 0)
+            return step.astype(logit.dtype), jnp.ones_like(logit)
+
+        # The cheapest meeting lies between these two. Each arm takes the nearer one, so no cost is too high.
+        lower, upper = logit_bracket(imbalance, -jnp.log(ratio))
+        return divergences(upper)[0].astype(ratio.dtype), divergences(lower)[1].astype(ratio.dtype)

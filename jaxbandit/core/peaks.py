@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.pieces import Beats, Costs, Pieces, Rows, linear_costs
-from jaxbandit.problem.roots import increasing_root
+from jaxbandit.problem.roots import logit_bracket, share_at
 
 # Two solvers reach the same cost only to within their tolerances.
 _UNDER_ROUNDING = 0.999
@@ -41,23 +41,28 @@ class Peaks(Pieces):
         counted = self.where & (floor < model.highest)
         low = jnp.where(counted, jnp.minimum(jnp.maximum(jnp.min(means + self.below, axis=1), floor), high), high)
 
-        def place(logit: Array) -> tuple[Array, Array]:
-            """The unknown is the logit of the height's place, so that its distance to either end keeps its digits."""
-            share = 1 / (1 + jnp.exp(-logit).astype(means.dtype))
-            height = (low + share * (high - low))[:, None]
-            return jnp.clip(means, height - self.below, height + self.above), share * (1 - share) * (high - low)
+        def height_at(share: Array) -> Array:
+            return (low + share * (high - low))[:, None]
 
-        def slope(logit: Array) -> tuple[Array, Array]:
-            nearest, speed = place(logit)
-            force, stiffness = (
-                jnp.sum(jnp.where(nearest != means, weights * each, 0), axis=1)
-                for each in model.tension(dtype, statistics, arms, nearest)
-            )
-            return jnp.where(high > low, force, 0), stiffness * speed.astype(dtype)
+        def imbalance(logit: Array) -> tuple[Array, Array]:
+            """The log of how much harder the arms that must rise pull than those that must fall, and its slope."""
+            share = share_at(logit)
+            nearest = jnp.clip(means, height_at(share) - self.below, height_at(share) + self.above)
+            force, stiffness = model.tension(dtype, statistics, arms, nearest)
 
-        reach, tolerance = (15.0, 2e-2) if dtype == jnp.float32 else (34.0, 1e-7)
+            def total(values: Array, among: Array) -> Array:
+                return jnp.sum(jnp.where(among, weights * values, 0), axis=1)
+
+            rises, falls = nearest > means, nearest < means
+            down, up = total(force, rises), -total(force, falls)
+            speed = (share * (1 - share) * (high - low)).astype(dtype)
+            slope = (total(stiffness, rises) / down + total(stiffness, falls) / up) * speed
+            return jnp.where((high > low) & (down != up), jnp.log(down / up), 0), slope
+
         start = jnp.log(weights[leader] / (weights if self.peaks is None else weights[peaks]))
-        nearest = place(increasing_root(slope, start, -reach, reach, absolute=tolerance))[0]
+        lower, upper = map(height_at, logit_bracket(imbalance, start))
+        # The cheapest height lies between these two. Each arm takes the one that suits it, so no cost is too high.
+        nearest = jnp.clip(means, lower - self.below, upper + self.above)
         is_moved = (nearest != means) & counted[:, None]
         moves = jnp.where(is_moved, model.divergence_in(dtype, statistics, arms, nearest), 0)
         return linear_costs(lambda w: jnp.sum(w * moves, axis=1), weights, leader, peaks, counted)

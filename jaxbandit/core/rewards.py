@@ -87,6 +87,34 @@ class Rewards(Part):
         """Draws are this many times the rewards. Where that makes them whole numbers, their ties are exact."""
         return 1.0
 
+    @property
+    def origin(self) -> float:
+        """Draws are measured from here, so that sums of rewards that lie far from 0 keep their digits."""
+        return 0.0
+
+    def mean_of(self, sums: Any, counts: Any) -> Any:
+        """The mean reward, from the sum of so many draws."""
+        means = sums / (counts if self.units == 1 else counts * self.units)
+        means = means + self.origin if self.origin else means
+        # A mean of rewards that all lie at one end can round to just past it, unless that is 0 or 1.
+        can_pass = math.isfinite(self.highest - self.lowest) and (self.lowest, self.highest) != (0, 1)
+        return means.clip(self.lowest, self.highest) if can_pass else means
+
+    def total_of(self, sums: Array, counts: Array | int) -> Array:
+        """The sum of the rewards, from the sum of so many draws."""
+        totals = sums if self.units == 1 else sums / self.units
+        return totals + counts * self.origin if self.origin else totals
+
+    @property
+    def own_range(self) -> tuple[float, float] | None:
+        """Where they are data, the range in which a rule is told by default that they lie."""
+        return None
+
+    @property
+    def can_repeat(self) -> bool:
+        """Whether two rewards of an arm are known to be equal now and then."""
+        return False
+
     def of_arms(self, bandit: Any) -> "Rewards":
         """With any table that they need for each of the bandit's arms."""
         return self

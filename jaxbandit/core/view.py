@@ -1,6 +1,7 @@
 """What a rule sees of its trial."""
 
 import copy
+import itertools
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,11 @@ if TYPE_CHECKING:
 
 # Each idle step has a range of the rule's counters.
 _DRAWS_PER_STEP = 1 << 16
+# The last of those ranges. A rule is stuck before it has been idle for so long.
+_STEP_OF_INIT = (1 << 15) - 1
+DRAW_SCOPE = "fresh_draw_"
+"""With a number, it marks the equations of each fresh draw in a traced program."""
+_draw_numbers = itertools.count()
 
 
 class View:
@@ -221,16 +227,23 @@ class View:
     def random_bits(self) -> Array:
         """A fresh uint64 at each call and each step, to use as bits or as a key of `jaxbandit.randomness.keys`."""
         counter, self._draws = jnp.uint32(counters.FIRST_OF_RULE + self._draws), self._draws + 1
-        return keys.bits(self._key, self.pulls, counter + self._idle_steps * _DRAWS_PER_STEP)
+        with jax.named_scope(f"{DRAW_SCOPE}{next(_draw_numbers)}"):
+            return keys.bits(self._key, self.pulls, counter + self._idle_steps * _DRAWS_PER_STEP)
 
     def random_arm(self, candidates: Array) -> Array:
         """A uniform choice among the arms where `candidates` is true, fresh at each call and each step."""
-        return random_arm(candidates, self.fresh_salt())
+        with jax.named_scope(f"{DRAW_SCOPE}{next(_draw_numbers)}"):
+            return random_arm(candidates, self.fresh_salt())
 
     def fresh_salt(self) -> Array:
         """The uint32 with which `random_arm` would break its next tie."""
         self._ties += 1
         return scramble(self._salt(self._ties - 1) + 1 + (self._idle_steps << 16))
+
+    def for_init(self) -> "View":
+        """With fresh draws of its own. The first step comes at the same number of pulls."""
+        self._idle_steps = jnp.uint32(_STEP_OF_INIT)
+        return self
 
     def later(self, pulls: Array) -> "View":
         """For β and the salts at the start of a later step. All else is still this step's."""

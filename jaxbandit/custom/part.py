@@ -31,6 +31,8 @@ class Part(ABC):
     """The arrays among its fields are the pytree's leaves. All else is static, so code may branch on it."""
 
     name: ClassVar[str]
+    revision: ClassVar[int | None] = None
+    """Raised when a release changes what this built-in part does, so that its stored cells are not continued."""
 
     @classmethod
     def built_in(cls) -> dict[str, type[Self]]:

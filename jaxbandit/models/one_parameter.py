@@ -1,14 +1,15 @@
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.typing import DTypeLike
 
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.rewards import Rewards
-from jaxbandit.problem.families import Family, Point
-from jaxbandit.problem.transport import transport
+from jaxbandit.problem.families import Family
+from jaxbandit.problem.transport import SlackRange, transport
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,10 @@ class OneParameter(Model):
         return self.family.kl_in(dtype, statistics.means[arm], mean)
 
     def tension(self, dtype: DTypeLike, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
-        (_, linear, square), at = self.family.variance_coefficients, Point.of(mean, dtype)
-        inverse = self.family.noise**-2 if self.family.noise else 1 / (self.family.variance(at) + 1e-18)
+        (_, linear, square), at = self.family.variance_coefficients, self.family.point(mean, dtype)
+        # The variance is 0 at an end of the range. This floor is under its value at any other float64 mean.
+        floor = 1e-18 * (linear or 1) ** 2
+        inverse = self.family.noise**-2 if self.family.noise else 1 / (self.family.variance(at) + floor)
         slope = (mean - statistics.means[arm]).astype(dtype) * inverse
         return slope, (1 - slope * (linear + 2 * square * at.mean)) * inverse
 
@@ -50,6 +53,9 @@ class OneParameter(Model):
         # The result for a pair that needs no move is not read, but a search for its meeting point would be slow.
         other = jnp.minimum(other, best) if by is None else jnp.where(other < best + by, other, best - 2 * jnp.abs(by))
         moved = transport(self.family, best, other, ratio, by, ratio.dtype)
+        if by is not None and not self.is_convex:
+            in_valleys = partial(SlackRange(self.family, best, other, by, ratio.dtype).cheaper_valley, ratio)
+            moved = lax.cond(jnp.any(by < 0), in_valleys, lambda: moved)
         return moved.best, moved.other
 
     def misfit(self, rewards: Rewards) -> str | None:

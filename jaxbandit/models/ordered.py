@@ -52,6 +52,7 @@ class Lipschitz(_Ordered):
     """Two means differ by at most `slope` times their arms' distance (Wang, Tzeng and Proutiere 2021)."""
 
     name = "lipschitz"
+    revision = 2
 
     slope: Any
 

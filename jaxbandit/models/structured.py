@@ -29,6 +29,9 @@ class Structured(Model):
     def summarise(self, reward: Array) -> Any:
         return self.base.summarise(reward)
 
+    def summarise_around(self, reward: Array, mean: Array) -> Any:
+        return self.base.summarise_around(reward, mean)
+
     def divergence(self, statistics: Statistics, arm: Array, mean: Array) -> Array:
         return self.base.divergence(statistics, arm, mean)
 

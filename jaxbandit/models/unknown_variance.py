@@ -2,7 +2,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from jaxbandit.core.model import Model, Statistics
@@ -26,6 +25,7 @@ class UnknownVariance(Model):
     name = "unknown-variance"
     flag = "--assume unknown-variance"
     thresholds = ("student",)
+    revision = 2
     is_convex = False
     searched: ClassVar[tuple[str, ...]] = ("near high", "near low")
 
@@ -33,11 +33,13 @@ class UnknownVariance(Model):
     def valleys(self) -> tuple[Model, ...]:
         return _NearHigh(), _NearLow()
 
-    def summarise(self, reward: Array) -> Array:
-        return jnp.square(reward)
+    def summarise_around(self, reward: Array, mean: Array) -> tuple[Array, Array]:
+        """A variance is the same around any point, but around 0 a large mean would take its digits."""
+        return reward - mean, jnp.square(reward - mean)
 
     def sample_variances(self, statistics: Statistics) -> Array:
-        return jnp.maximum(statistics.summaries / statistics.counts - jnp.square(statistics.means), 0)
+        distance, square = (total / statistics.counts for total in statistics.summaries)
+        return jnp.maximum(square - jnp.square(distance), 0)
 
     def divergence(self, statistics: Statistics, arm: Array, mean: Array) -> Array:
         relative = jnp.square(statistics.means[arm] - mean) / self._variances(statistics)[arm]
@@ -59,7 +61,10 @@ class UnknownVariance(Model):
         return jnp.where(is_seen, falling, 0), jnp.where(is_seen, rising, 0)
 
     def misfit(self, rewards: Rewards) -> str | None:
-        return None if self.is_true_of(rewards) else mistaken(self, rewards).replace(self.name, "gaussian")
+        if self.is_true_of(rewards):
+            return None
+        cause = ", and an arm whose first rewards are equal has no variance, which can stop the rule at once"
+        return mistaken(self, rewards).replace(self.name, "gaussian") + (cause if rewards.can_repeat else "")
 
     def is_true_of(self, rewards: Rewards) -> bool:
         return rewards.normal_sigma is not None
@@ -68,10 +73,10 @@ class UnknownVariance(Model):
         variances, means = bandit.rewards.true_variances(bandit), bandit.means
         if not variances.all():
             raise InputError(f"{bandit.name_of(variances.argmin())} has no variance, so this model has no w*")
-        return Statistics(jnp.full(bandit.arms, 2, jnp.int32), 2 * means, means, 2 * (variances + np.square(means)))
+        return Statistics(jnp.full(bandit.arms, 2, jnp.int32), 2 * means, means, (0 * means, 2 * variances))
 
     def _variances(self, statistics: Statistics) -> Array:
-        return self.sample_variances(statistics) + _ROUNDING * jnp.square(statistics.means) + 1e-150
+        return self.sample_variances(statistics) + _ROUNDING * statistics.summaries[1] / statistics.counts + 1e-150
 
 
 class _NearHigh(UnknownVariance):

@@ -8,6 +8,8 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 _MAX_ITERATIONS = 200
+# A float64 share has no digits left this close to 1.
+_LOGIT_REACH = 36.0
 
 
 class _Search(NamedTuple):
@@ -71,3 +73,56 @@ def differentiable_root(
         lambda _, start: increasing_root(function, start, *ends, **stop),
         lambda slope, change: change / slope(jnp.ones_like(change)),
     )
+
+
+class _Bracket(NamedTuple):
+    guess: Array
+    low: Array
+    high: Array
+    last_move: Array
+    iterations: Array
+
+
+def bracketed_root(
+    function: Callable[[Array], tuple[Array, Array]], start: Array, reach: float, width: float
+) -> tuple[Array, Array]:
+    """A point on each side of the root in [−reach, reach], at most `width` apart, for a function as above.
+
+    It may have kinks and jumps. There a short Newton step proves nothing, so only a change of sign ends the search.
+    """
+
+    def is_open(search: _Bracket) -> Array:
+        return search.high - search.low > width
+
+    def refine(search: _Bracket) -> _Bracket:
+        guess = search.guess
+        value, slope = function(guess)
+        low = jnp.where(is_open(search) & (value <= 0), guess, search.low)
+        high = jnp.where(is_open(search) & ~(value < 0), guess, search.high)
+        # Each step goes a little too far, so that a good one lands on the other side.
+        newton = guess - value / slope + jnp.where(value < 0, width / 4, -width / 4)
+        trusted = (newton > low) & (newton < high) & (jnp.abs(newton - guess) <= 0.7 * search.last_move)
+        proposal = jnp.where(trusted, newton, 0.5 * (low + high))
+        # Where the value keeps its sign, one look at the end of the range saves many halvings.
+        proposal = jnp.where((newton >= high) & (high == reach), reach - width / 2, proposal)
+        proposal = jnp.where((newton <= low) & (low == -reach), width / 2 - reach, proposal)
+        last_move = jnp.where(trusted, jnp.abs(newton - guess), high - low)
+        return _Bracket(proposal, low, high, last_move, search.iterations + 1)
+
+    ends = jnp.full_like(start, reach)
+    first = _Bracket(jnp.clip(start, -reach, reach), -ends, ends, 4 * ends, jnp.int32(0))
+    last = lax.while_loop(lambda search: is_open(search).any() & (search.iterations < _MAX_ITERATIONS), refine, first)
+    return last.low, last.high
+
+
+def logit_bracket(function: Callable[[Array], tuple[Array, Array]], start: Array) -> tuple[Array, Array]:
+    """`bracketed_root` in the logit of a place in a range, as closely as the type of `start` allows.
+
+    It gives the two places as float64 shares of the range.
+    """
+    ends = bracketed_root(function, start, _LOGIT_REACH, 2e-5 if start.dtype == jnp.float32 else 1e-11)
+    return share_at(ends[0]), share_at(ends[1])
+
+
+def share_at(logit: Array) -> Array:
+    return 1 / (1 + jnp.exp(-logit).astype(jnp.float64))

@@ -1,8 +1,11 @@
 """The cheapest way to move two means until the better arm no longer leads: the core of both Z and w*."""
 
+import math
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import DTypeLike
@@ -39,7 +42,7 @@ def transport(
         places = SlackRange(family, best, other, epsilon, dtype)
         return places.transport_to(places.cheapest(ratio, root))
     gap = (best - other if epsilon is None else best - other + epsilon).astype(dtype)
-    high, low = Point.of(best, dtype), Point.of(other, dtype)
+    high, low = family.point(best, dtype), family.point(other, dtype)
     share = 1 / (1 + ratio)
     rest = ratio * share
     pooled = Point(share * high.mean + rest * low.mean, share * high.room + rest * low.room)
@@ -71,7 +74,8 @@ class SlackRange:
 
     def __init__(self, family: Family, best: Array, other: Array, epsilon: Array, dtype: DTypeLike) -> None:
         self._family = family
-        self._best, self._other = Point.of(best, dtype), Point.of(other, dtype)
+        self._reach = 40.0 if dtype == jnp.float32 else 120.0
+        self._best, self._other = family.point(best, dtype), family.point(other, dtype)
         # The second mean ends `over` the first, or for a negative ε `under` it.
         over, under = jnp.maximum(epsilon, 0), jnp.maximum(-epsilon, 0)
         # λ and λ + ε must both be means of the family, which can force part of either move.
@@ -81,9 +85,9 @@ class SlackRange:
         self._least_rise = jnp.maximum(-clearance, 0)
         unforced_width = (top - other + epsilon).astype(dtype)
         self.width = jnp.maximum(jnp.minimum(unforced_width, (top - family.lowest).astype(dtype)), 0)
-        # Each mean's least distance from 0 and from 1.
-        floor = jnp.maximum(clearance, 0) + family.lowest
-        room = jnp.maximum(1 - over - top, 0)
+        # Each mean's least distance from the two ends. Where there is no upper end, nothing reads the room.
+        floor = jnp.maximum(clearance, 0)
+        room = jnp.maximum((family.highest if math.isfinite(family.highest) else 1) - over - top, 0)
         self._lowered = Point(floor + under.astype(dtype), (room + over).astype(dtype))
         self._raised = Point(floor + over.astype(dtype), (room + under).astype(dtype))
 
@@ -111,14 +115,44 @@ class SlackRange:
             relief=raised_pull / steepness,
         )
 
-    def cheapest(self, ratio: Array, root: Callable[..., Array]) -> Meeting:
+    def cheapest(self, ratio: Array, root: Callable[..., Array], within: tuple[Any, Any] | None = None) -> Meeting:
+        """Among all the places, or those whose log odds lie `within` two ends, where x must rise with the odds.
+
+        The elasticity is smooth and at most 3. So a last step of 0.01 leaves the cost within rounding of the least.
+        """
+
         def imbalance(logit: Array) -> tuple[Array, Array]:
             meeting = self.at(jnp.exp(logit))
             return jnp.log(meeting.ratio / ratio), meeting.elasticity
 
-        reach, tolerance = (40.0, 1e-2) if self.width.dtype == jnp.float32 else (120.0, 1e-9)
+        tolerance = 1e-2 if self.width.dtype == jnp.float32 else 1e-9
         start = jnp.broadcast_to(jnp.log(ratio), jnp.broadcast_shapes(ratio.shape, self.width.shape))
-        return self.at(jnp.exp(root(imbalance, start, -reach, reach, absolute=tolerance)))
+        return self.at(jnp.exp(root(imbalance, start, *(within or (-self._reach, self._reach)), absolute=tolerance)))
+
+    def cheaper_valley(self, ratio: Array) -> Transport:
+        """For a variance that grows as the square of the mean, under a negative ε, where the cost can have two valleys.
+
+        Its slope has the sign of x·rise·V(λ) − fall·V(λ + ε), a cubic in λ's place. Each valley lies beyond one of the
+        two turning points of that cubic.
+        """
+        width = self.width.astype(jnp.float64)
+        lowered, raised, least_rise = (
+            each / width for each in (self._lowered.mean, self._raised.mean, self._least_rise)
+        )
+        most_fall = 1 + self._least_fall / width
+        cube = 1 + ratio.astype(jnp.float64)
+        square = ratio * (2 * lowered + least_rise) + 2 * raised - most_fall
+        linear = ratio * lowered * (lowered + 2 * least_rise) + raised * (raised - 2 * most_fall)
+        spread = jnp.sqrt(jnp.maximum(square * square - 3 * cube * linear, 0))
+
+        def log_odds(turn: Array) -> Array:
+            place = jnp.clip((turn - square) / (3 * cube), 0, 1)
+            return jnp.clip(jnp.log((1 - place) / place), -self._reach, self._reach).astype(self.width.dtype)
+
+        near_other = self.transport_to(self.cheapest(ratio, increasing_root, (log_odds(-spread), self._reach)))
+        near_best = self.transport_to(self.cheapest(ratio, increasing_root, (-self._reach, log_odds(spread))))
+        is_cheaper = near_best.best + ratio * near_best.other < near_other.best + ratio * near_other.other
+        return jax.tree.map(partial(jnp.where, is_cheaper), near_best, near_other)
 
     def transport_to(self, meeting: Meeting) -> Transport:
         family, relief = self._family, meeting.relief

@@ -19,7 +19,7 @@ class BestArm(TopArms):
     top: int = 1
 
     def answer(self, means: Array) -> Array:
-        return jnp.argmax(means)
+        return jnp.argmax(means).astype(jnp.int32)
 
     def answer_in(self, view: View) -> Array:
         return view.leader

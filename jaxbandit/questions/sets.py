@@ -96,6 +96,7 @@ class Above(SetOfArms):
             raise InputError(
                 f"--above {self.level:g} must lie strictly between {model.lowest:g} and {model.highest:g}, "
                 f"the ends of the means of {model.of_each_arm.name} arms"
+                + (": give a wider --assume-range" if bandit.rewards.own_range else "")
             )
 
     def tie(self, bandit: "Bandit") -> str | None:
@@ -124,6 +125,7 @@ class AllGood(SetOfArms):
     """Which are all the arms within ε of the best?"""
 
     name = "all-good"
+    revision = 2
     flag = "--all-good"
     untie = "change --epsilon"
     rules_for_many = "eb-tci or uniform"

@@ -60,7 +60,13 @@ class TopArms(Question):
         return bandit.good_arms(self.stated_epsilon, self.top) == bandit.arms
 
     def caveat(self, bandit: "Bandit", model: Model) -> str | None:
-        """Among arms of one family, the best is the cheapest good arm to prove."""
+        """Among arms of one family, the best is the cheapest good arm to prove.
+
+        With a slack an answer is wrong only once `top` arms are ε above one of its own, and a piece has just one there.
+        Stopping on the pieces is then safe, but a rule can do better than their T*.
+        """
+        if self.epsilon is not None and self.top > 1:
+            return None
         if self.epsilon is not None and self.top == 1 and model.one_parameter_family:
             return " (asymptotic)"
         return "" if self.epsilon is None or bandit.good_arms(self.stated_epsilon, self.top) == self.top else None

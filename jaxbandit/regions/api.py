@@ -33,6 +33,7 @@ class RegionOptions(TypedDict, total=False):
     question: Question | str
     assume: Model | Family | str
     assume_sigma: ArrayLike
+    assume_range: ArrayLike
     feedback_every: int
     seed: int
     confidence: float

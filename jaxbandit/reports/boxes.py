@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 
+from jaxbandit.reports.bounds import bound_look, bounds_to_draw
 from jaxbandit.reports.canvas import plain_ticks_if_narrow
 from jaxbandit.reports.text import shortened
 from jaxbandit.studies.result import Result
@@ -38,11 +39,9 @@ def draw_boxes(axes: Axes, boxes: Sequence[Box]) -> None:
             counted = f"{result.censored:,} of {result.trials:,}"
             axes.annotate(counted, (place, cap or 0), (0, 5), textcoords="offset points", ha="center", size="small")
     axes.plot([], [], "D", color="0.25", markersize=4, label="mean; boxes: quartiles; whiskers: 5% to 95%")
-    # A schedule's bounds are for the hardest bandit of this size, and a rule can be far under them on this one.
-    bounded = [box for box in boxes if box.result.engine == "sequential"] or boxes
-    bounds = {bound.name: bound.pulls for box in bounded for bound in box.result.bounds if bound.kind == "lower"}
-    for (name, pulls), dashes in zip(bounds.items(), ("--", "-.", ":"), strict=False):
-        axes.axhline(pulls, color="0.25", linewidth=1, linestyle=dashes, label=f"lower bound: {name}")
+    drawn = bounds_to_draw([box.result for box in boxes])
+    for bound in {bound.name: bound for bounds in drawn for bound in bounds}.values():
+        axes.axhline(bound.pulls, **bound_look(bound))
     names = [shortened(box.name, 20) for box in boxes]
     axes.set_xticks(range(len(boxes)), names, rotation=20, ha="right", parse_math=False)
     axes.set(xlim=(-0.6, len(boxes) - 0.4), ylabel="pulls")

@@ -50,7 +50,8 @@ class Comparison:
         """A pandas frame with a row for each trial of each algorithm."""
         if (frame := self.log and self.log.frame()) is None:
             raise InputError("the trials were not kept, as they are many or went to a file: give per_trial=True")
-        return frame
+        places = {label: place for place, label in enumerate(frame.algorithm.unique())}
+        return frame.sort_values("algorithm", key=lambda labels: labels.map(places), kind="stable", ignore_index=True)
 
     def table(self, only: Sequence[str] | None = None) -> table.Table:
         lines = [_line(row, group[0]) for group in table.grouped(self.rows, _criterion) for row in group]
@@ -60,9 +61,9 @@ class Comparison:
     def notes(self) -> list[str]:
         results = [row.result for row in self.rows]
         notes = [
-            f"A mean has ± one standard error, and a difference from {results[0].algorithm} has ± its interval.",
-            f"At each δ or budget the differences' intervals hold together with a confidence of about "
-            f"{100 * self.confidence:.10g}%, and the errors' with at least that.",
+            f"A mean has ± one standard error, and a difference from {results[0].algorithm} has its interval.",
+            f"At each δ or budget, the intervals of one column hold together with a confidence of "
+            f"{100 * self.confidence:.10g}%: at least that for errors and their differences, and about that for pulls.",
         ]
         sets = {each.algorithm: each.answer_size for each in results if (each.answer_size or 1) > (each.top or 1)}
         notes += [f"The answer of {label} is {set_answer(format_count(size or 1))}." for label, size in sets.items()]
@@ -90,7 +91,7 @@ class Comparison:
         return lay_out(panels, [row.result.algorithm for row in groups[0]])
 
     def __repr__(self) -> str:
-        return "\n".join([self.title, self._shown().to_string(index=False), *self.notes()])
+        return "\n".join([printable(self.title), self._shown().to_string(index=False), *map(printable, self.notes())])
 
     def _repr_html_(self) -> str:
         from jaxbandit.reports.page import tagged
@@ -101,7 +102,7 @@ class Comparison:
         import pandas
 
         header, lines = self.table()
-        return pandas.DataFrame(lines, columns=header)
+        return pandas.DataFrame([[*map(printable, line)] for line in lines], columns=header)
 
 
 def check_plottable(criteria: Sequence[Criterion]) -> None:
@@ -133,7 +134,7 @@ def _line(row: Compared, first: Compared) -> dict[str, str]:
         "error interval": table.interval(result.error_interval),
         "verdict": result.verdict or "",
         "difference": "" if result.budget or row is first else _pulls_difference(row, first).replace("-", "−"),
-        "error difference": _error_difference(row).replace("-", "−") if result.budget and row is not first else "",
+        "error difference": _error_difference(row) if result.budget and row is not first else "",
         "correlation": "" if correlation is None else f"{correlation:.2f}".replace("-", "−"),
         "ns a pull": "" if row.pull_seconds is None else _rounded(1e9 * row.pull_seconds),
         "guarantee": result.guarantee,
@@ -148,7 +149,7 @@ def _pulls_difference(row: Compared, first: Compared) -> str:
 
 def _error_difference(row: Compared) -> str:
     *_, mean, ends = row.difference
-    return f"{mean:.3g}" + (f" ± {ends[1] - mean:.2g}" if ends else "")
+    return "{} ({} to {})".format(*(f"{each:.3g}".replace("-", "−") for each in (mean, *ends)))
 
 
 def _rounded(number: float) -> str:

@@ -8,6 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
+from jaxbandit.core.guarantee import Bound
+from jaxbandit.reports.bounds import bound_look, bounds_to_draw
 from jaxbandit.reports.boxes import Box, draw_boxes
 from jaxbandit.reports.canvas import Style, plain_ticks_if_narrow
 from jaxbandit.reports.panels import Axis, Panel
@@ -16,7 +18,6 @@ from jaxbandit.reports.text import shortened
 from jaxbandit.stats.tally import BINS_PER_OCTAVE
 
 _REFERENCE: dict[str, Any] = {"color": "0.25", "linewidth": 1.0, "zorder": 1}
-_BOUND_DASHES = {"Mannor and Tsitsiklis": "-.", "Theorem 4 (asymptotic)": ":"}
 _NO_ERRORS: dict[str, Any] = {"marker": "v", "markerfacecolor": "white", "markersize": 7, "linestyle": "none"}
 _RING: dict[str, Any] = {"markersize": 11, "markerfacecolor": "none", "color": "0.25", "markeredgewidth": 0.7}
 _VERDICT_MARKS = {"violated": ("o", "violated"), "plausible": ("s", "plausible: only the estimate is under δ")}
@@ -86,17 +87,17 @@ def pulls_over_log(panel: Panel, axes: Axes, style: Style) -> None:
     axes.set(xscale="log", xlabel="log(1/δ)", ylabel="mean pulls / log(1/δ)")
     axes.xaxis.set_major_formatter(LogFormatter())
     plain_ticks_if_narrow(axes.xaxis)
-    times = {row.cell.facts["characteristic_time"] for row in panel.rows}
+    times = {row.characteristic_time for row in panel.rows}
     if len(times) == 1 and (time := times.pop()):
-        axes.axhline(time, label="T*", **_REFERENCE)
+        axes.axhline(time, label="T*, the least that this can be as δ → 0", **_REFERENCE)
     axes.set_ylim(bottom=0)
 
 
 def pulls_points(panel: Panel, axes: Axes, style: Style) -> None:
     for place, (name, rows) in enumerate(panel.series().items()):
         _costs(axes, [place] * len(rows), rows, lambda row: 1, style(name))
-    for name, pulls in _lower_bounds(panel.rows).items():
-        axes.axhline(pulls[0][1], **_bound_look(name))
+    for (_, bound), *_ in _lower_bounds(panel.rows).values():
+        axes.axhline(bound.pulls, **bound_look(bound))
     _name_places(axes, panel)
     axes.set(yscale="log", ylabel="mean pulls")
 
@@ -187,9 +188,9 @@ def _cost_curves(
 ) -> None:
     for name, rows in panel.series(along).items():
         _costs(axes, [place(row) for row in rows], rows, unit, style(name))
-    for name, pulls in _lower_bounds(panel.rows).items():
-        line = sorted({(float(place(row)), bound / unit(row)) for row, bound in pulls})
-        axes.plot(*zip(*line, strict=True), **_bound_look(name))
+    for bounds in _lower_bounds(panel.rows).values():
+        line = sorted({(float(place(row)), bound.pulls / unit(row)) for row, bound in bounds})
+        axes.plot(*zip(*line, strict=True), **bound_look(bounds[0][1]))
 
 
 def _costs(
@@ -204,17 +205,12 @@ def _costs(
         axes.plot(x[censored], mean[censored], "^", label="censored: at least this cost", **_RING)
 
 
-def _lower_bounds(rows: Sequence[Row]) -> dict[str, list[tuple[Row, float]]]:
-    bounds: dict[str, list[tuple[Row, float]]] = {}
-    for row in rows:
-        for bound in row.result.bounds:
-            if bound.kind == "lower":
-                bounds.setdefault(bound.name, []).append((row, bound.pulls))
-    return bounds
-
-
-def _bound_look(name: str) -> dict[str, Any]:
-    return {**_REFERENCE, "linestyle": _BOUND_DASHES.get(name, "--"), "label": f"lower bound: {name}"}
+def _lower_bounds(rows: Sequence[Row]) -> dict[str, list[tuple[Row, Bound]]]:
+    found: dict[str, list[tuple[Row, Bound]]] = {}
+    for row, bounds in zip(rows, bounds_to_draw([row.result for row in rows]), strict=True):
+        for bound in bounds:
+            found.setdefault(bound.name, []).append((row, bound))
+    return found
 
 
 def _log_risk(row: Row) -> float:

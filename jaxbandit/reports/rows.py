@@ -30,6 +30,11 @@ class Row:
         return "failed" if self.cell.failure else "unfinished"
 
     @property
+    def characteristic_time(self) -> float | None:
+        """T*, where it bounds the cost."""
+        return None if _has_false_bound(self.cell) else self.cell.facts["characteristic_time"]
+
+    @property
     def is_sequential(self) -> bool:
         return self.result.engine == "sequential"
 
@@ -74,7 +79,7 @@ class Row:
             "at_least": self.at_least,
             "pull_shares": self.pull_shares,
             "weights": cell.facts["weights"],
-            "characteristic_time": cell.facts["characteristic_time"],
+            "characteristic_time": self.characteristic_time,
             "status": self.status,
             "failure": cell.failure,
             "asked_trials": cell.goal.trials,
@@ -116,6 +121,11 @@ def _equals(value: Any, text: str) -> bool:
         return False
 
 
+def _has_false_bound(cell: Cell) -> bool:
+    """Some stores hold a T* for the top M with a slack, where it bounds nothing."""
+    return cell.identity.get("top", 1) > 1 and cell.identity["epsilon"] > 0
+
+
 def _row(cell: Cell, blocks: Mapping[Span, StoredBlock]) -> Row:
     counted = [blocks[span] for span in chain(blocks, 0, cell.target)]
     tally = sum((block.tally for block in counted), Tally())
@@ -123,8 +133,9 @@ def _row(cell: Cell, blocks: Mapping[Span, StoredBlock]) -> Row:
     judge = cell.judge if cell.is_finished(tally.trials) else replace(cell.judge, anytime=True)
     origins = list({json.dumps(block.origin): block.origin for block in counted}.values())
     known = cell.premises
+    bounds = [] if _has_false_bound(cell) else [Bound(**bound) for bound in known["bounds"]]
     result = Result(
-        **{**known, "bounds": [Bound(**bound) for bound in known["bounds"]]},
+        **{**known, "bounds": bounds},
         **findings(judge, tally, cell.identity.get("max_pulls")),
         engine=cell.identity["engine"],
         device=" + ".join(dict.fromkeys(origin["device"] for origin in origins)),

@@ -19,7 +19,7 @@ def relabelled(rows: Sequence[Row]) -> list[Row]:
 
 def told_apart(cells: Sequence[Cell]) -> list[Cell]:
     """The cells, with whatever differs under one label added to that label."""
-    return _by_proposal(_by_traits(_by_bandits(_by_versions(cells))))
+    return _by_proposal(_by_revisions(_by_traits(_by_bandits(_by_versions(cells)))))
 
 
 def _by_versions(cells: Sequence[Cell]) -> Sequence[Cell]:
@@ -70,7 +70,8 @@ def _traits(cell: Cell) -> Iterator[str]:
     identity = cell.identity
     yield identity["algorithm"]
     yield from _leaves("", identity["options"])
-    yield from (f"{key} {identity[key]}" for key in ("streams", "revision") if identity.get(key))
+    if streams := identity.get("streams"):
+        yield f"streams {streams}"
     if source := cell.labels.get("source") or identity.get("source", "")[:_DIGEST_DIGITS]:
         yield source
 
@@ -81,6 +82,24 @@ def _leaves(prefix: str, options: dict[str, Any]) -> Iterator[str]:
             yield from _leaves(f"{prefix}{key}.", value)
         else:
             yield f"{prefix}{key}".removesuffix(".name") + f"={option_text(value)}"
+
+
+def _by_revisions(cells: Sequence[Cell]) -> list[Cell]:
+    """A release can change the trials of one kind of problem alone, so only cells of one kind are compared."""
+
+    def kind(cell: Cell) -> tuple[object, ...]:
+        parts = (part_of(key, cell) for key in ("family", "question", "assume", "structure"))
+        return _label(cell), cell.premises["epsilon"] > 0, cell.premises.get("top"), *parts
+
+    def revisions(cell: Cell) -> tuple[str, ...]:
+        numbers = {"": cell.identity.get("revision"), **cell.identity.get("problem_revisions", {})}
+        return tuple(f"{name} revision {number}".lstrip() for name, number in numbers.items() if number)
+
+    keys = [(kind(cell), revisions(cell)) for cell in cells]
+    versions = Counter(its_kind for its_kind, _ in set(keys))
+    return [
+        _noted(cell, own if versions[its_kind] > 1 else []) for cell, (its_kind, own) in zip(cells, keys, strict=True)
+    ]
 
 
 def _by_proposal(cells: Sequence[Cell]) -> list[Cell]:

@@ -33,6 +33,7 @@ class Finite(Rewards):
     lowest, highest = 0.0, 1.0
     own_method = None
     can_pay_zero = property(lambda self: 0 in self.support)
+    can_repeat = True
     draws_one_by_one = False
     usual_family = Bounded()
     label = name

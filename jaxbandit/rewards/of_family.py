@@ -23,7 +23,7 @@ class OfFamily(Rewards):
     options = property(lambda self: self.family.options)
     lowest = property(lambda self: self.family.lowest)
     highest = property(lambda self: self.family.highest)
-    can_pay_zero = property(lambda self: self.family.is_discrete)
+    can_pay_zero = can_repeat = property(lambda self: self.family.is_discrete)
 
     def draw(self, bits: Array, arm: Array, mean: Array) -> Array:
         if self._replaced() == {"reward_sum"}:

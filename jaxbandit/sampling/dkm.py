@@ -75,8 +75,8 @@ def _optimistic_gains(view: View, response: Array) -> Array:
     """The largest d(ξ, λ) over each arm's plausible means ξ, and at least log t/N."""
     if view.family.is_discrete:
         # The paper's means stay clear of the ends of their range, where d is infinite.
-        margin = 0.5 / (view.counts + 1.0)
-        response = jnp.clip(response, margin, view.family.highest - margin)
+        margin = (view.family.scale or 0.5) / (view.counts + 1.0)
+        response = jnp.clip(response, view.family.lowest + margin, view.family.highest - margin)
 
     *ends, levels = plausible_means(view)
     return jnp.maximum(levels, jnp.maximum(*(view.family.kl_in(jnp.float32, end, response) for end in ends)))

@@ -5,7 +5,7 @@ from jax import Array
 
 from jaxbandit.core.rule import Choice
 from jaxbandit.core.view import View
-from jaxbandit.problem.families import Family, Point
+from jaxbandit.problem.families import Family
 from jaxbandit.problem.transport import likelihood_ratio
 from jaxbandit.sampling.base import SamplingRule
 from jaxbandit.sampling.tracking import challenger_or_starved
@@ -50,7 +50,7 @@ def _two_point_reward(family: Family, mean: Array, high: Array) -> tuple[Array, 
 
     That is the Bernoulli law itself, and it gives the exact expectation of the Gaussian Z, a quadratic, at ε = 0.
     """
-    at = Point.of(mean, jnp.float32)
+    at = family.point(mean, jnp.float32)
     _, linear, square = family.variance_coefficients
     skew = linear + 2 * square * at.mean
     width = jnp.sqrt(skew * skew + 4 * family.variance(at))

@@ -8,7 +8,6 @@ from jax import Array, lax
 from jaxbandit import values
 from jaxbandit.core.view import View
 from jaxbandit.custom.part import option
-from jaxbandit.problem.families import Point
 from jaxbandit.problem.transport import likelihood_ratio
 from jaxbandit.randomness import keys
 from jaxbandit.sampling.base import SamplingRule
@@ -53,4 +52,4 @@ def reward_scale(view: View) -> Array:
     """The sub-Gaussian σ; for a family that has none, the standard deviation at the best mean. float32."""
     if view.family.scale:
         return jnp.float32(view.family.scale)
-    return jnp.sqrt(view.family.variance(Point.of(view.best_mean, jnp.float32)))
+    return jnp.sqrt(view.family.variance(view.family.point(view.best_mean, jnp.float32)))

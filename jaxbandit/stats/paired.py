@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from jaxbandit.stats.intervals import clopper_pearson, confidence_sequence
 from jaxbandit.stats.tally import Tally
 
 
@@ -18,7 +19,15 @@ class Difference(NamedTuple):
     difference_interval: tuple[float, float] | None
     pulls_correlation: float | None
     error_difference: float
-    error_difference_interval: tuple[float, float] | None
+    error_difference_interval: tuple[float, float]
+
+
+class Outcomes(NamedTuple):
+    """Of some trials of one algorithm."""
+
+    costs: NDArray[np.float64]
+    wrong: NDArray[np.bool_]
+    censored: NDArray[np.bool_]
 
 
 @dataclass
@@ -57,11 +66,55 @@ class Pairs:
 
 
 @dataclass
+class Disagreements:
+    """The trials on which just one of two algorithms errs."""
+
+    ours: int = 0
+    first: int = 0
+
+    def add(self, ours: NDArray[np.bool_], first: NDArray[np.bool_]) -> None:
+        self.ours += int(np.count_nonzero(ours & ~first))
+        self.first += int(np.count_nonzero(first & ~ours))
+
+    def interval(self, trials: int, risk: float, anytime: bool) -> tuple[float, float]:
+        """For our error rate less the first's. It is rigorous, and each end misses with a chance of at most risk/2.
+
+        That difference is q·(2θ − 1), where q is the chance of a disagreement and θ the chance that one is our error.
+        Their counts are binomial, and each gets half of the risk.
+        """
+        total = self.ours + self.first
+        if anytime:
+            # A sequence can spend all of its risk on one side.
+            rates = confidence_sequence(total, trials, risk / 4, focus=1e-3)
+            shares = confidence_sequence(self.ours, total, risk / 4, focus=1)
+        else:
+            rates = clopper_pearson(total, trials, risk / 2)
+            shares = clopper_pearson(self.ours, total, risk / 2)
+        corners = [rate * (2 * share - 1) for rate in rates for share in shares]
+        return min(corners), max(corners)
+
+
+@dataclass
 class PairedTally:
     pulls: Pairs = field(default_factory=Pairs)
-    errors: Pairs = field(default_factory=Pairs)
+    at_best: Disagreements = field(default_factory=Disagreements)
+    at_worst: Disagreements = field(default_factory=Disagreements)
+    """A censored trial might have gone either way. At worst ours were all wrong, and the first's all right."""
 
-    def difference(self, ours: Tally, first: Tally, risk: float) -> Difference:
-        pulls, errors = (ours.pulls - first.pulls) / ours.trials, (ours.errors - first.errors) / ours.trials
-        correlation = self.pulls.correlation(ours.pulls_standard_error, first.pulls_standard_error)
-        return Difference(pulls, self.pulls.around(pulls, risk), correlation, errors, self.errors.around(errors, risk))
+    def add(self, ours: Outcomes, first: Outcomes) -> None:
+        self.pulls.add(ours.costs - first.costs)
+        self.at_best.add(ours.wrong, first.wrong | first.censored)
+        self.at_worst.add(ours.wrong | ours.censored, first.wrong)
+
+    def difference(self, ours: Tally, first: Tally, risk: float, anytime: bool) -> Difference:
+        """`anytime` is for a run that was cut short."""
+        pulls = (ours.pulls - first.pulls) / ours.trials
+        low = self.at_best.interval(ours.trials, risk, anytime)[0]
+        high = self.at_worst.interval(ours.trials, risk, anytime)[1]
+        return Difference(
+            pulls_difference=pulls,
+            difference_interval=self.pulls.around(pulls, risk),
+            pulls_correlation=self.pulls.correlation(ours.pulls_standard_error, first.pulls_standard_error),
+            error_difference=(ours.errors - first.errors) / ours.trials,
+            error_difference_interval=(low, high),
+        )

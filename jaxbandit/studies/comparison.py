@@ -13,7 +13,7 @@ from jaxbandit import values
 from jaxbandit.core.algorithm import Algorithm, Criterion
 from jaxbandit.core.schedule import Schedule
 from jaxbandit.errors import InputError
-from jaxbandit.stats.paired import Difference, PairedTally
+from jaxbandit.stats.paired import Difference, Outcomes, PairedTally
 from jaxbandit.stats.tally import Block
 from jaxbandit.studies.catalogue import make_experiment
 from jaxbandit.studies.problem import Problem
@@ -23,6 +23,7 @@ from jaxbandit.studies.simulation import Simulation, open_log
 MAX_ALGORITHMS = 64
 # The first algorithm's costs are held for so many trials at a time, until the others have run them.
 _HELD_COSTS = 2**22
+_FIRST_STRETCH = 128
 
 
 @dataclass(frozen=True)
@@ -110,24 +111,33 @@ class Contest:
     def run(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> list[Compared]:
         criteria, limit = list(dict.fromkeys(self.first.criteria)), self.first.limit
         pairs = {(label, each): PairedTally() for label in self.simulations for each in criteria}
-        held: dict[Criterion, Any] = {}
-        size, counted = max(1, _HELD_COSTS // len(criteria)), 0
+        held = {each: list[Outcomes]() for each in criteria}
+        firsts: dict[Criterion, Outcomes] = {}
+        start = counted = 0
 
         def hear(label: str, criterion: Criterion, block: Block) -> None:
             nonlocal counted
-            places = slice(block.first % size, block.first % size + len(block))
+            ours = first = Outcomes(block.costs.astype(np.float64), block.wrong, block.censored)
             if self.simulations[label] is self.first:
-                held.setdefault(criterion, np.empty((2, min(size, limit))))[:, places] = block.costs, block.wrong
-            pairs[label, criterion].pulls.add(block.costs - held[criterion][0, places])
-            pairs[label, criterion].errors.add(block.wrong - held[criterion][1, places])
+                held[criterion].append(ours)
+            else:
+                places = slice(block.first - start, block.first - start + len(block))
+                first = Outcomes._make(column[places] for column in firsts[criterion])
+            pairs[label, criterion].add(ours, first)
             counted += len(block)
             self.on_block(label, criterion, block)
 
-        for start in range(0, limit, size):
+        while start < limit:
+            # Each stretch doubles the trials, so a run that is cut short still has half of its work to show.
+            stop = min(limit, start + min(max(start, _FIRST_STRETCH), max(1, _HELD_COSTS // len(criteria))))
             for label, simulation in self.simulations.items():
                 simulation.on_block = partial(hear, label)
-                simulation.advance(min(start + size, limit), lambda *_: on_progress(counted, self.size))
+                simulation.advance(stop, lambda *_: on_progress(counted, self.size))
+                if simulation is self.first:
+                    firsts = {each: _joined(blocks) for each, blocks in held.items()}
+                    held = {each: [] for each in criteria}
             self.done = self._compared(pairs, criteria)
+            start = stop
         return self.done
 
     def _compared(
@@ -140,10 +150,16 @@ class Contest:
         return [
             Compared(
                 replace(result := results[label][each], algorithm=label),
-                pairs[label, each].difference(result.tally, first[each].tally, risk),
+                pairs[label, each].difference(
+                    result.tally, first[each].tally, risk, anytime=result.trials < self.first.limit
+                ),
                 simulation.pull_seconds(each),
                 simulation.experiment.cap(each),
             )
             for each in criteria
             for label, simulation in self.simulations.items()
         ]
+
+
+def _joined(blocks: Sequence[Outcomes]) -> Outcomes:
+    return Outcomes(*map(np.concatenate, zip(*blocks, strict=True)))

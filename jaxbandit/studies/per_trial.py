@@ -93,7 +93,7 @@ class TrialLog:
 def _answers(answers: Any) -> pa.Array:
     """An arm as its number, and a set as its arms with spaces between them. Any other array stands entry by entry."""
     if answers.ndim == 1:
-        return pa.array(answers.astype(np.int64))
+        return pa.array(answers.astype(np.uint64 if answers.dtype == np.uint64 else np.int64))
     answers = answers.reshape(len(answers), -1)
     lengths, entries = (
         (answers.sum(axis=1), np.nonzero(answers)[1])

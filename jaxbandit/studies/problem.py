@@ -31,6 +31,7 @@ from jaxbandit.problem.families import Family
 from jaxbandit.studies import stating
 from jaxbandit.studies.own_parts import check_own_parts
 from jaxbandit.studies.weights import run_solver
+from jaxbandit.theory.piece_check import Misfit, piece_misfit
 from jaxbandit.theory.sequential_bounds import OptimalWeights, least_cost, most_arms, solve_bandit
 
 
@@ -42,6 +43,7 @@ class StatingOptions(TypedDict, total=False):
     question: Question | str | None
     assume: Model | Family | str | None
     assume_sigma: ArrayLike | None
+    assume_range: ArrayLike | None
     structure: str | None
     slope: float | str | None
     continuous: bool
@@ -76,7 +78,13 @@ class Problem:
             all_good,
             None if stated.get("question") is None else stating.own_question(stated["question"], files=files),
         )
-        model = stating.make_model(bandit.rewards, stated.get("assume"), stated.get("assume_sigma"), files=files)
+        model = stating.make_model(
+            bandit.rewards,
+            stated.get("assume"),
+            stated.get("assume_sigma"),
+            files=files,
+            ends=stated.get("assume_range"),
+        )
         structure, slope = stating.check_structure(bandit, stated.get("structure"), stated.get("slope"))
         if isinstance(bandit, RandomBandits):
             if continuous or structure != "none":
@@ -155,10 +163,12 @@ class Problem:
         return not self.bandit.prior and self.question.is_vacuous(self.bandit)
 
     @property
-    def answer_length(self) -> int:
+    def blank_answer(self) -> Any:
+        """With the shape and the type of the question's."""
         with self._computing():
             means = jax.ShapeDtypeStruct((self.bandit.arms,), float)
-            return jax.eval_shape(lambda means: jnp.asarray(self.question.answer(means)), means).size
+            answer = jax.eval_shape(lambda means: jnp.asarray(self.question.answer(means)), means)
+        return np.zeros(answer.shape, answer.dtype)
 
     @cached_property
     def tie(self) -> str | None:
@@ -243,7 +253,17 @@ class Problem:
     @cached_property
     def _caveat(self) -> str | None:
         is_known = self.is_well_specified and not self.bandit.prior
-        return self.question.caveat(self.bandit, self.model) if is_known else None
+        caveat = self.question.caveat(self.bandit, self.model) if is_known else None
+        return None if caveat is None or (self._misfit and self._misfit.overreaches) else caveat
+
+    @cached_property
+    def _misfit(self) -> Misfit | None:
+        """Of a user's question, on one bandit. The tests check the built-in ones."""
+        if self.bandit.prior or not is_users(type(self.question)):
+            return None
+        ends = np.float64(self.model.lowest), np.float64(self.model.highest)
+        with self._computing():
+            return Misfit(*run_solver(piece_misfit, self.question, self.bandit.means, *ends))
 
     def _drawn_tie(self) -> str | None:
         if not len(examples := self.bandit.examples):
@@ -257,7 +277,10 @@ class Problem:
         if misfit := self.model.misfit(self.bandit.rewards):
             return Guarantee("outside-assumptions", misfit)
         if is_users(type(self.question)):
-            return Guarantee("heuristic", f"the proofs need the pieces of {self.question.name} to be complete")
+            found = (
+                ", and they miss bandits on which its answer is wrong" if self._misfit and self._misfit.misses else ""
+            )
+            return Guarantee("heuristic", f"the proofs need the pieces of {self.question.name} to be complete{found}")
         return None
 
     @cached_property

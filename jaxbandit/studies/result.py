@@ -1,11 +1,11 @@
 """What a run found at one δ or budget."""
 
 import math
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from jaxbandit.core.algorithm import Criterion
-from jaxbandit.core.guarantee import Bound
+from jaxbandit.core.guarantee import Bound, bounds_record
 from jaxbandit.engines.runtime.pool import Backend
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Judge, Verdict
@@ -100,7 +100,7 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         record = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         record = {key: list(value) if isinstance(value, tuple) else value for key, value in record.items()}
-        return {**record, "bounds": [asdict(each) for each in self.bounds]}
+        return record | bounds_record(self.bounds)
 
     def _repr_html_(self) -> str:
         return Results([self])._repr_html_()

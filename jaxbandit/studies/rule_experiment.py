@@ -195,5 +195,5 @@ class RuleExperiment(Experiment):
             max_pulls=np.int32(0),
             feedback_every=every and np.int32(every),
             prior=bandit.prior,
-            details=np.zeros(self.problem.answer_length, bool) if self.keeps_trials else None,
+            details=self.problem.blank_answer if self.keeps_trials else None,
         )

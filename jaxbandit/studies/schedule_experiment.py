@@ -80,6 +80,7 @@ class ScheduleExperiment(Experiment):
         with on_host() if device.platform == "cpu" else own_settings():
             key = keys.trial_keys(np.uint64(self.seed), np.uint64(number))
             rounds, result = engine.replay(key), jax.jit(engine.program.trial)(engine.data, key)
+        rounds = [each._replace(cutoff_mean=each.cutoff_mean + self.bandit.rewards.origin) for each in rounds]
         pulls, arm = sum(step.arms * step.pulls for step in rounds), int(result.arm)
         found = Replay(
             number, *criterion, arm, self.answer_size(criterion), bool(result.wrong), False, pulls, [], rounds

@@ -156,7 +156,9 @@ class Simulation:
             backend = job.backend(compiler, self._workers)
             for count in counts:
                 count.backend = backend
-            with closing(stream(job, counts[0].tally.trials, stop, self._workers, compiler, self._width)) as pages:
+            whole_run = 0 if counts[0].judge.anytime else self.limit
+            pages = stream(job, counts[0].tally.trials, stop, self._workers, compiler, self._width, whole_run)
+            with closing(pages):
                 for page in pages:
                     for criterion, count, block in zip(criteria, counts, page, strict=True):
                         count.add(block, partial(self.on_block, criterion))

@@ -8,10 +8,11 @@ import numpy as np
 from jaxbandit import values
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.bandits.linear import check_span
-from jaxbandit.bandits.numbers import sigmas_in
+from jaxbandit.bandits.numbers import range_in, sigmas_in
 from jaxbandit.core.model import Model
 from jaxbandit.core.question import Question
 from jaxbandit.core.rewards import Rewards
+from jaxbandit.custom import provenance
 from jaxbandit.custom.options import Options, make_part
 from jaxbandit.custom.user_code import definition_place, is_users
 from jaxbandit.custom.user_files import UserFiles, names_a_file
@@ -23,13 +24,15 @@ from jaxbandit.models.one_parameter import OneParameter
 from jaxbandit.models.ordered import Lipschitz, Unimodal, check_slope
 from jaxbandit.models.uneven import UnevenGaussian
 from jaxbandit.models.unknown_variance import UnknownVariance
-from jaxbandit.problem.families import FAMILIES, Bernoulli, Bounded, Gaussian, make_family
+from jaxbandit.problem.families import FAMILIES, Bernoulli, Bounded, Family, Gaussian, make_family
+from jaxbandit.problem.families.ranged import bounded_by
 from jaxbandit.questions.best_arm import BestArm
 from jaxbandit.questions.best_point import BestPoint
 from jaxbandit.questions.sets import Above, AllGood
 from jaxbandit.questions.top_arms import TopArms
 
 MODELS = (*FAMILIES, UnknownVariance.name)
+_OF_THE_DIVERGENCE = {"kl", "kl_in", "divergence", "point", "variance", "variance_coefficients"}
 STRUCTURES = ("none", Linear.name, Unimodal.name, Lipschitz.name)
 
 
@@ -79,8 +82,14 @@ def make_model(
     sigma: object = None,
     options: Options | None = None,
     files: UserFiles | None = None,
+    ends: object = None,
 ) -> Model:
-    """Of each arm: from a user's `Model` or its `FILE.py:NAME`, or from a family or a name. None is the usual one."""
+    """Of each arm: from a user's `Model` or its `FILE.py:NAME`, or from a family or a name. None is the usual one.
+
+    `sigma` and `ends` are what `--assume-sigma` and `--assume-range` give.
+    """
+    if given is None and sigma is None and (ends is not None or rewards.own_range):
+        given = Bernoulli.name
     if given is None and not rewards.usual_family:
         if rewards.own_method:
             raise InputError(f"say what a rule is to assume of {rewards.name} rewards, as in --assume gaussian")
@@ -93,9 +102,20 @@ def make_model(
             raise InputError(f"assume-sigma is for a gaussian model, not for {model.name}: leave it out")
     else:
         model = _of_family(rewards, given, sigma, options)
+    is_ranged = type(model.one_parameter_family) in (Bernoulli, Bounded) and not isinstance(given, Model)
+    if ends is not None and not is_ranged:
+        raise InputError(f"assume-range is for the bernoulli model, not for {model.name}: leave out one of them")
+    if is_ranged and (told := rewards.own_range if ends is None else range_in("assume-range", ends)):
+        is_coin = told == (0, 1) and rewards.usual_family == Bernoulli()
+        model = model if is_coin else OneParameter(bounded_by(*told))
     if rewards.lowest < model.lowest or rewards.highest > model.highest:
-        ranges = (f"[{each.lowest:g}, {each.highest:g}]" for each in (rewards, model))
-        raise InputError("{} rewards lie in {}, and that model is for {}: assume another".format(rewards.name, *ranges))
+        ranges = (f"[{each.lowest:.15g}, {each.highest:.15g}]" for each in (rewards, model))
+        mend = (
+            "widen --assume-range"
+            if is_ranged and math.isfinite(rewards.highest - rewards.lowest)
+            else "assume another"
+        )
+        raise InputError("{} rewards lie in {}, and that model is for {}: {}".format(rewards.name, *ranges, mend))
     return model
 
 
@@ -109,11 +129,23 @@ def _of_family(rewards: Rewards, given: object, sigma: object, options: Options 
         if type(family) is not Gaussian:
             raise InputError(f"assume-sigma is for a gaussian model, not for {family.name}: leave it out")
         return UnevenGaussian(sigmas)
+    _check_divergence(family)
     if rewards.can_pay_zero and family.limits[0] > 0:
         raise InputError(f"{rewards.label} rewards can be 0, and {family.name} ones cannot: assume another model")
     # The informational threshold needs rewards of 0 and 1. Any others in that range get the one that covers them.
     is_bounded = family == Bernoulli() and usual != Bernoulli()
     return OneParameter((Bounded() if is_bounded else family).with_sigma(sigmas))
+
+
+def _check_divergence(family: Family) -> None:
+    """Costs come from closed forms that hold only for a family's own divergence."""
+    stock = provenance.stock_class(family)
+    replaced = {*provenance.overridden(family, stock), *(patch.name for patch in provenance.patches(stock))}
+    if found := sorted(replaced & _OF_THE_DIVERGENCE):
+        raise InputError(
+            f"{definition_place(family)}: a rule cannot assume a family with its own `{found[0]}`: "
+            "subclass jb.Model, write its divergence(self, statistics, arm, mean), and give that to --assume"
+        )
 
 
 def check_structure(bandit: Any, structure: object, slope: object) -> tuple[str, float | None]:

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, StrictBool, ValidationError, model_validator
 
 from jaxbandit import values
-from jaxbandit.bandits.numbers import MAX_ARMS, sigmas_in
+from jaxbandit.bandits.numbers import MAX_ARMS, range_in, sigmas_in
 from jaxbandit.custom.part import Part
 from jaxbandit.engines.sequential.backends import BACKENDS
 from jaxbandit.errors import InputError, unknown_name
@@ -88,6 +88,12 @@ def _sigma(name: str, given: Any) -> float | tuple[float, ...]:
     return sigmas if isinstance(sigmas, float) else tuple(sigmas.tolist())
 
 
+def _ranges(given: Any) -> list[tuple[float, float]]:
+    """One range, or a list of them."""
+    several = isinstance(given, list | tuple) and any(isinstance(each, list | tuple) for each in given)
+    return [range_in("assume_range", each) for each in (given if several else [given])]
+
+
 class Settings(Table):
     """The keys that the file, a grid and a point can each set. The innermost wins."""
 
@@ -111,6 +117,7 @@ class Settings(Table):
     question: Parts = Field(default=[])
     assume: Parts = Field(default=[])
     assume_sigma: Annotated[list[Any], axis(partial(_sigma, "assume_sigma"))] = Field(default=[])
+    assume_range: Annotated[list[Any], BeforeValidator(_ranges)] = Field(default=[])
     sigma: Annotated[list[Any], axis(partial(_sigma, "sigma"))] = Field(default=[])
     epsilon: Annotated[list[float], axis(check_epsilon)] = Field(default=[0.0])
     delta: Annotated[list[float], axis(lambda delta: check_deltas([delta])[0])] = Field(default=[])

@@ -117,7 +117,10 @@ def _size(settings: Settings) -> int:
     )
     # An axis that is missing must not hide the size of the others; it is refused later.
     parts = map(choices, (settings.algorithms, settings.question, settings.assume))
-    axes = (len(getattr(settings, key)) for key in (*_STATING_AXES, "delta", "seed", "budget", "assume_sigma"))
+    axes = (
+        len(getattr(settings, key))
+        for key in (*_STATING_AXES, "delta", "seed", "budget", "assume_sigma", "assume_range")
+    )
     structures = sum(len(_slopes(name, settings)) for name in settings.structure)
     return math.prod(max(1, size) for size in (bandits, structures, *parts, *axes))
 
@@ -141,6 +144,12 @@ def _slopes(structure: str, settings: Settings) -> Sequence[float | None]:
     """A list of structures may mix `lipschitz` with those that have no slope."""
     is_meant = structure == "lipschitz" or "lipschitz" not in settings.structure
     return settings.slope if settings.slope and is_meant else [None]
+
+
+def _ranges(model: str, settings: Settings) -> Sequence[tuple[float, float] | None]:
+    """A list of models may mix `bernoulli` with those that have no range."""
+    is_meant = model.lower() == "bernoulli" or all(entry.reference.lower() != "bernoulli" for entry in settings.assume)
+    return settings.assume_range if settings.assume_range and is_meant else [None]
 
 
 def _recipes(place: str, settings: Settings, catalogue: Catalogue) -> Iterator[Recipe]:
@@ -173,13 +182,15 @@ def _recipes(place: str, settings: Settings, catalogue: Catalogue) -> Iterator[R
         if isinstance(bandit.instance, Given) and (prior := bandit.instance.given.prior):
             parts["prior"] = catalogue.made(type(prior), prior, {})
         own = {key: made for key, made in parts.items() if made.is_users}
-        for sigma, asked, seed, (algorithm, label) in product(
+        for sigma, ends, asked, seed, (algorithm, label) in product(
             _if_taken("sigma", model.reference or family.reference, settings.assume_sigma),
+            _ranges(model.reference, settings),
             _asked(settings),
             settings.seed,
             algorithms,
         ):
-            stated = {**asked, "question": question.itself, "assume": model.itself, "assume_sigma": sigma}
+            stated = {**asked, "question": question.itself, "assume": model.itself}
+            stated |= {"assume_sigma": sigma, "assume_range": ends}
             yield Recipe(place, settings, bandit, algorithm, label, seed, stated, own)
 
 

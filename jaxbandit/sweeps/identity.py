@@ -24,6 +24,8 @@ def experiment_record(experiment: Experiment) -> dict[str, Any]:
             "streams": experiment.streams,
             "algorithm": algorithm.name,
             "revision": algorithm.revision_on(problem.model.one_parameter_family, problem.question),
+            "problem_revisions": _without_none({part.name: part.revision for part in problem.departures.values()})
+            or None,
             "options": _without_none(options),
             **{
                 key: {"name": part.name, **part.options}

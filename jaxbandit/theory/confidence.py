@@ -26,7 +26,7 @@ def _bound(family: Family, mean: Array, level: Array, direction: int) -> Array:
     if family.noise:
         return mean + direction * family.noise * jnp.sqrt(2 * level).astype(mean.dtype)
     edge = family.highest if direction > 0 else family.lowest
-    p = Point.of(mean, jnp.float32)
+    p = family.point(mean, jnp.float32)
     estimate = _estimate_distance(family, p, level, direction)
 
     # The unknown z is a log, in which d is convex and close to a line far out, so Newton needs few steps.
@@ -56,7 +56,12 @@ def _bound(family: Family, mean: Array, level: Array, direction: int) -> Array:
     z = increasing_root(excess, start, 0.0, _REACH if math.isfinite(edge) else _REACH / 2, relative=3e-3)
     _, distance, left = place(z)
     from_mean = mean + direction * distance.astype(mean.dtype)
-    return jnp.where(z > 1, edge - direction * left.astype(mean.dtype), from_mean) if math.isfinite(edge) else from_mean
+    if math.isfinite(edge):
+        return jnp.where(z > 1, edge - direction * left.astype(mean.dtype), from_mean)
+    if family.variance_coefficients[2] > 0:
+        # An exponential arm's bound can lie past the search. There d is z − 1, to the last digit.
+        return jnp.where(1 + level > _REACH / 2, mean * jnp.exp(1 + level), from_mean)
+    return from_mean
 
 
 def _estimate_distance(family: Family, p: Point, level: Array, direction: int) -> Array:

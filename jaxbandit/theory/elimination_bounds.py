@@ -5,7 +5,7 @@ import sys
 from fractions import Fraction
 
 from jaxbandit.core.algorithm import Setting
-from jaxbandit.core.guarantee import Bound
+from jaxbandit.core.guarantee import MANNOR_TSITSIKLIS, THEOREM_4, Bound
 from jaxbandit.core.proofs import objection
 from jaxbandit.core.schedule import Schedule, make_plan, parameters
 from jaxbandit.custom import provenance
@@ -22,8 +22,8 @@ def cost_bounds(schedule: Schedule, setting: Setting) -> list[Bound]:
     # Answering with a set is an easier task than the one that the lower bounds speak of.
     if plan.answer_size == 1:
         mannor_tsitsiklis = arms / (128 * epsilon**2) * log(1 / (4 * delta))
-        bounds.append(Bound("Mannor and Tsitsiklis", "lower", as_float(mannor_tsitsiklis)))
-        bounds.append(Bound("Theorem 4 (asymptotic)", "lower", as_float(cost_unit(setting) / 2)))
+        bounds.append(Bound(MANNOR_TSITSIKLIS, "lower", as_float(mannor_tsitsiklis)))
+        bounds.append(Bound(THEOREM_4, "lower", as_float(cost_unit(setting) / 2)))
     is_own = "upper_bound" in provenance.overridden(schedule, provenance.stock_class(schedule))
     if (upper := schedule.upper_bound(setting)) and (is_own or not objection(schedule, setting)):
         bounds.append(upper)

@@ -15,7 +15,7 @@ from jax import Array
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.pieces import Costs, Pieces, linear_costs
 from jaxbandit.problem.families import Family, Gaussian, Point
-from jaxbandit.problem.roots import increasing_root
+from jaxbandit.problem.roots import bracketed_root
 
 _LOGIT_REACH = 60.0
 
@@ -68,6 +68,7 @@ def _cheapest_tops(family: Family, means: Array, masses: Array, heights: Array, 
     The unknown is the logit of that mean's place in its range, so that its distance to either end keeps its digits.
     """
     width = jnp.maximum(means[0] - slack - means, 1e-150)
+    starts = family.point(means, means.dtype)
     _, linear, square = family.variance_coefficients
 
     def place(logit: Array) -> tuple[Array, Array]:
@@ -77,9 +78,9 @@ def _cheapest_tops(family: Family, means: Array, masses: Array, heights: Array, 
 
     def imbalance(logit: Array) -> tuple[Array, Array]:
         rise, fall = place(logit)
-        raised = Point(means + rise, 1 - means - rise)
-        top = Point(means[0] - fall, 1 - means[0] + fall)
-        last = _last_above(means, top.mean)
+        raised = Point(starts.mean + rise, starts.room - rise)
+        top = Point(starts.mean[0] - fall, starts.room[0] + fall)
+        last = _last_above(means, means[0] - fall)
         pull = heights[last] + masses[last] * jnp.maximum(means[last] - means[0] + fall, 1e-150)
         raised_variance = family.variance(raised)
         top_variance = family.variance(top)
@@ -87,7 +88,8 @@ def _cheapest_tops(family: Family, means: Array, masses: Array, heights: Array, 
         value = jnp.log(weights * rise / raised_variance * top_variance / pull)
         return jnp.where(width > 1e-150, value, 0), (1 / rise + masses[last] / pull + bend) * rise * fall / width
 
-    logit = increasing_root(imbalance, jnp.log(masses[0] / weights), -_LOGIT_REACH, _LOGIT_REACH, absolute=1e-6)
+    # A heavy class that only just has to fall makes a kink, at which Newton's steps are short far from the root.
+    _, logit = bracketed_root(imbalance, jnp.log(masses[0] / weights), _LOGIT_REACH, width=1e-9)
     return means[0] - place(logit)[1]
 
 

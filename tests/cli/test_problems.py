@@ -130,7 +130,7 @@ def test_a_sweep_has_the_cells_of_the_commands_and_tells_them_apart(tmp_path):
         assert [records[cell][key] for key in keys] == [alone[key] for key in keys]
     assert len({record["cell"] for record in records}) == len(jb.load(tmp_path / "s.db")) == 9
     report = command("report", tmp_path / "s.db").out
-    assert all(each in report for each in ("linear", "above (level=2.0)", "σ = 2,1", "unknown-variance"))
+    assert all(each in report for each in ("linear", "above (level=2.0)", "σ = 2,1", "bernoulli (low=0.0, high=30.0)"))
 
     (tmp_path / "f.csv").write_text(FILES["f.csv"].replace("0.7,0.5", "0.73,0.2"))
     (tmp_path / "s.csv").write_text(FILES["s.csv"].replace("a,0\na,30", "a,10\na,20"))

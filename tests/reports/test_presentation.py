@@ -140,6 +140,7 @@ def test_nested_options_are_readable(base):
         ({"source": "a" * 32}, {"source": "b" * 32}),
         ({"streams": 1}, {"streams": 2}),
         ({}, {"revision": 2}),
+        ({}, {"problem_revisions": {"all-good": 2}}),
         ({"method": "importance"}, {"method": "importance", "proposal": 2}),
     ],
 )

@@ -105,9 +105,23 @@ def test_pulls_are_drawn_beside_their_lower_bounds(store):
     axes = drawn(store, "pulls-arms").axes[0]
     each_arm = [math.ceil(50 * math.log(arms / 0.1)) for arms in (1e3, 1e15)]
     assert line(axes, "naive").get_ydata() == pytest.approx(each_arm)
-    assert line(axes, "Theorem 4 (asymptotic)").get_ydata() == pytest.approx([12.5 * math.log(10)] * 2)
+    assert line(axes, "hardest\nbandit, as n → ∞ at small ε and δ").get_ydata() == pytest.approx(
+        [12.5 * math.log(10)] * 2
+    )
     time = 1 / (0.6 * math.log(1.2) + 0.4 * math.log(0.8))
-    assert line(drawn(store, "pulls-ratio").axes[0], "T*").get_ydata()[0] == pytest.approx(time)
+    assert line(drawn(store, "pulls-ratio").axes[0], "T*, the least that this can be as δ → 0").get_ydata()[
+        0
+    ] == pytest.approx(time)
+
+
+def test_a_bound_for_the_hardest_bandit_is_not_drawn_beside_a_rule(tmp_path):
+    text = 'algorithms = ["naive", "uniform"]\ninstance = { means = [0.9, 0.1] }\nepsilon = 0.05\ndelta = [0.1, 0.01]'
+    assert sweep(tmp_path / "s.db", f"trials = 20\n[[grid]]\n{text}").status == 0
+    axes = drawn(tmp_path / "s.db", "pulls-delta").axes[0]
+    [bound] = [each for each in axes.lines if "lower bound" in each.get_label()]
+    assert bound.get_label() == "lower bound: T*·kl(δ, 1−δ) (asymptotic)\nonly as δ → 0"
+    assert (np.sort(bound.get_ydata()) < np.sort(line(axes, "uniform").get_ydata())).all()
+    assert "elimination algorithms" in report(tmp_path / "s.db")[0]["bound_scopes"]["Theorem 4 (asymptotic)"]
 
 
 def test_quantiles_and_shares_match_the_trials(store, tmp_path):

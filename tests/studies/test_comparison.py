@@ -5,6 +5,7 @@ from scipy import stats
 
 import jaxbandit as jb
 from jaxbandit.studies import comparison
+from jaxbandit.studies.simulation import Simulation
 from tests.checks import FOUR_SIGMA
 from tests.sweeps.harness import command
 
@@ -51,9 +52,37 @@ def test_paired_intervals_cover_at_their_rate():
 def test_on_a_budget_the_errors_are_paired():
     found = jb.compare(PAIR, EASY, budget=12, trials=2000)
     wrong = found.frame.pivot(index="trial", columns="algorithm", values="wrong").astype(float)
-    paired = stats.ttest_rel(wrong["uniform"], wrong["eb-tci"]).confidence_interval(0.99)
-    assert found.summary.error_difference_interval[1] == pytest.approx(list(paired))
+    ours, first = (int((wrong["uniform"] - wrong["eb-tci"] == sign).sum()) for sign in (1, -1))
+    rates = stats.binomtest(ours + first, 2000).proportion_ci(0.995)
+    shares = stats.binomtest(ours, ours + first).proportion_ci(0.995)
+    assert shares.low > 0.5
+    expected = [rate * (2 * share - 1) for rate, share in zip(rates, shares, strict=True)]
+    assert found.summary.error_difference_interval[1] == pytest.approx(expected)
     assert "errors & error difference" in found.to_latex()
+
+
+def test_a_comparison_that_is_cut_short_has_the_trials_so_far(monkeypatch):
+    advance = Simulation.advance
+
+    def interrupted(self, stop, on_progress):
+        advance(self, stop, on_progress)
+        if stop > 600:
+            raise KeyboardInterrupt
+
+    whole = command("compare", "eb-tci", "uniform", *ASKED[:-1], 512, "--delta", 0.3, "--json").records
+    monkeypatch.setattr(Simulation, "advance", interrupted)
+    ran = command("compare", "eb-tci", "uniform", *ASKED[:-1], "1e5", "--delta", 0.3, "--json")
+    assert ran.status == 130
+    for part, full in zip(ran._replace(status=0).records, whole, strict=True):
+        same = "trials", "errors", "total_pulls", "pulls_difference", "error_difference"
+        assert [part[key] for key in same] == [full[key] for key in same]
+        assert part["interval_method"] == "confidence-sequence"
+        assert part["error_difference_interval"][1] > full["error_difference_interval"][1]
+
+
+def test_a_label_is_shown_as_text():
+    found = jb.compare({"a\x1b[2J": PAIR[0], "b": PAIR[1]}, EASY, 0.3, trials=10)
+    assert "\x1b" not in repr(found) + found._repr_html_()
 
 
 def test_shared_trials_split_their_time():

@@ -3,8 +3,10 @@ import tomllib
 import pytest
 
 import jaxbandit as jb
+from jaxbandit.studies.catalogue import make_algorithm, make_experiment
 from jaxbandit.studies.rule_experiment import RuleExperiment
 from jaxbandit.studies.schedule_experiment import ScheduleExperiment
+from jaxbandit.sweeps.identity import experiment_record
 from jaxbandit.sweeps.plan import plan_sweep
 from tests.sweeps.harness import RULE, SCHEDULE, sweep
 
@@ -50,13 +52,21 @@ def test_layout_trials_and_labels_do_not(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("more", "is_renamed"), [("epsilon = 0.01", True), ("", False), ('epsilon = 0.01\nfamily = "gaussian"', False)]
+    ("name", "family", "options", "revisions"),
+    [
+        ("track-and-stop", "bernoulli", {"epsilon": 0.01}, {"revision": 2}),
+        ("track-and-stop", "bernoulli", {}, {}),
+        ("track-and-stop", "gaussian", {"epsilon": 0.01}, {}),
+        ("kl-lucb", "exponential", {}, {"revision": 2}),
+        ("kl-lucb", "poisson", {}, {}),
+        ("uniform", "gaussian", {"all_good": True, "epsilon": 0.1}, {"problem_revisions": {"all-good": 2}}),
+        ("uniform", "gaussian", {"structure": "lipschitz", "slope": 1}, {"problem_revisions": {"lipschitz": 2}}),
+        ("uniform", "gaussian", {"assume": "unknown-variance"}, {"problem_revisions": {"unknown-variance": 2}}),
+    ],
 )
-def test_a_revision_renames_only_the_problems_that_it_changed(tmp_path, monkeypatch, more, is_renamed):
-    text = RULE.replace("uniform", "track-and-stop") + more
-    now = names(tmp_path, text)
-    monkeypatch.setattr("jaxbandit.sampling.track_and_stop.solver_revision", lambda family, question: None)
-    assert (names(tmp_path, text) != now) == is_renamed
+def test_a_revision_renames_only_the_problems_that_it_changed(name, family, options, revisions):
+    record = experiment_record(make_experiment(make_algorithm(name), jb.Bandit([0.6, 0.4], family), **options))
+    assert {key: value for key, value in record.items() if "revision" in key} == revisions
 
 
 def test_a_means_file_counts_by_its_content(tmp_path):

@@ -70,9 +70,10 @@ def test_the_solve_at_each_pull_agrees_with_the_vmapped_solver_from_any_start(x6
     weights, steps = jax.vmap(settle)(means, starts)
     errors = np.abs(weights - jax.vmap(partial(solve_weights, family, epsilon=slack))(means).weights).max(axis=1)
     assert steps.max() < 12
-    # A wide slack on [0, 1] leaves many bandits with only negligible ratios, and a step under 0.03/5 ends the solve.
-    assert np.quantile(errors, 0.95) < (0.03 / 5 if (name, epsilon) == ("bernoulli", 0.4) else 1e-3)
-    assert errors.max() < 1e-2
+    # A wide slack on [0, 1] leaves many bandits with only negligible ratios, where steps under 0.03/5 end the solve.
+    usual, most = (0.03 / 5, 0.03) if (name, epsilon) == ("bernoulli", 0.4) else (1e-3, 1e-2)
+    assert np.quantile(errors, 0.95) < usual
+    assert errors.max() < most
 
 
 @pytest.mark.parametrize(

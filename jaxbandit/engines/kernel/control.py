@@ -1,7 +1,7 @@
 """The primitives that stand for jaxprs: calls, branches and loops, and those that JAX defines by simpler ones."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -65,12 +65,17 @@ def _while(site: Site, *operands: Values) -> list[Values]:
     return walker.loop(going, advance, list(operands[end:]))
 
 
+def scan_layout(params: Mapping[str, Any], operands: Sequence[Any]) -> tuple[int, int]:
+    """How many of a scan's operands are constants, and how many of the next are carried."""
+    if "ft_in" not in params:  # Before JAX 0.11.
+        return params["num_consts"], params["num_carry"]
+    constants, carried, _ = (len(list(group)) for group in params["ft_in"].update(tuple(operands)).unpack())
+    return constants, carried
+
+
 def _scan(site: Site, *operands: Values) -> list[Values]:
     walker, length = site.walker, site["length"]
-    if "ft_in" in site.equation.params:  # From JAX 0.11 on.
-        split, carried, _ = (len(list(group)) for group in site["ft_in"].update(operands).unpack())
-    else:
-        split, carried = site["num_consts"], site["num_carry"]
+    split, carried = scan_layout(site.equation.params, operands)
     end = split + carried
     zero = walker.graph.constant(0, I32)
     avals = [var.aval for var in site.equation.outvars[carried:]]

@@ -115,17 +115,25 @@ class Job(Protocol):
 
 
 def stream(
-    job: Job, first: int, stop: int, workers: Sequence[Any], compiler: Compiler, width: int | None = None
+    job: Job,
+    first: int,
+    stop: int,
+    workers: Sequence[Any],
+    compiler: Compiler,
+    width: int | None = None,
+    whole_run: int = 0,
 ) -> Generator[Page]:
     """Pages of the trials `first` to `stop` − 1, in order.
 
-    `width` only narrows the job's own batch, and so does a device that runs out of memory.
+    `width` only narrows the job's own batch, and so does a device that runs out of memory. If these trials are part of
+    a `whole_run` of more, the batch is sized for that, so that all the parts share one compiled program.
     """
     backend = job.backend(compiler, workers)
     workers = list(workers) * backend.threads
     room = _WAITING_BYTES * (1 if workers[0].platform == "cpu" else len(workers))
-    workers = workers[: max(1, min(backend.most_workers or job.most_workers(workers[0]), stop - first))]
-    share = -(-(stop - first) // len(workers))
+    trials = max(stop - first, whole_run)
+    workers = workers[: max(1, min(backend.most_workers or job.most_workers(workers[0]), trials))]
+    share = -(-trials // len(workers))
     best = min(share, backend.widest) if backend.widest else min(job.width(device, share) for device in workers)
     width = min(width or best, best)
     while first < stop:

@@ -35,20 +35,20 @@ class Trace:
     """Stands for `function` on arguments like `examples`."""
 
     def __init__(self, function: Callable[..., Any], *examples: Any) -> None:
-        self._program, self.shapes = jax.make_jaxpr(lambda *given: function(*given), return_shape=True)(*examples)
+        self.program, self.shapes = jax.make_jaxpr(lambda *given: function(*given), return_shape=True)(*examples)
         layout = re.sub(r" at 0x\w+", "", str(jax.tree.structure(examples)))
         namer = _Namer()
-        self.digest = namer.digest([layout, self._program]) + (f"{new_mark()}" if namer.calls_python else "")
-        self.calls_python = namer.calls_python or bool(self._program.effects)
+        self.digest = namer.digest([layout, self.program]) + (f"{new_mark()}" if namer.calls_python else "")
+        self.calls_python = namer.calls_python or bool(self.program.effects)
         """Whether it prints or calls back into Python as it runs. A callback makes the digest like no other."""
 
     def __call__(self, *arguments: Any) -> Any:
-        results = core.jaxpr_as_fun(self._program)(*jax.tree.leaves(arguments))
+        results = core.jaxpr_as_fun(self.program)(*jax.tree.leaves(arguments))
         return jax.tree.unflatten(jax.tree.structure(self.shapes), results)
 
     def reads_first(self, arguments: int) -> bool:
         """Whether any result may depend on one of so many leading arrays."""
-        program = self._program.jaxpr
+        program = self.program.jaxpr
         reached = set(map(id, program.invars[:arguments]))
         for equation in program.eqns:
             if not reached.isdisjoint(map(id, equation.invars)):

@@ -1,20 +1,31 @@
 """A fault in a rule is an error with its place, never a result."""
 
+import pickle
+import random
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 
 from jaxbandit.custom.part import Part
 from jaxbandit.custom.user_code import definition_place, is_users, user_place
+from jaxbandit.engines.runtime.tracing import Trace
 from jaxbandit.engines.sequential.trial import BAD_ARM, MISLED, STUCK, Inputs, Limit, Program, Trial, most_idle_steps
+from jaxbandit.engines.sequential.users.draws import check_draws
+from jaxbandit.engines.sequential.users.masks import made_of_flags
 from jaxbandit.errors import InputError
+
+_KEY = np.uint64(0)
+_MOST_RETRACES = 20
 
 
 def check_contract(program: Program, inputs: Inputs, limit: Limit, trial: Trial) -> None:
     """Trace one step from a trial of these shapes, and check the shapes and types that it returns."""
-    test, choice, stopping_state = jax.eval_shape(program.decide, inputs, np.uint64(0), limit, trial)
+    first_step = _first_step(program, inputs, limit)
+    check_draws(first_step.program.jaxpr)
+    test, choice, stopping_state = first_step.shapes
     arms = len(inputs.means)
 
     def need(holds: object, demand: str, part: Any = program.rule) -> None:
@@ -44,6 +55,53 @@ def check_contract(program: Program, inputs: Inputs, limit: Limit, trial: Trial)
             shapes = f"{old.dtype}{list(old.shape)}, not {new.dtype}{list(new.shape)}"
             fits = new.shape == old.shape and np.can_cast(new.dtype, old.dtype, "same_kind")
             need(fits, f"keep its state as `init` made it, {shapes}", part)
+    if pull.dtype != bool and pull.shape == (arms,) and _pulls_flags(program, inputs, limit):
+        raise InputError(
+            f"{definition_place(program.rule)}: {program.rule.name} pulls {arms} integers that could be a mask or "
+            "arms' numbers: give a mask as booleans, as in mask.astype(bool), "
+            "and counts as Choice(state, mask, repeat=counts)"
+        )
+
+
+def _first_step(program: Program, inputs: Inputs, limit: Limit) -> Trace:
+    """Refuses code that draws from NumPy or Python, or keeps a count of its own: JAX would freeze its first values."""
+
+    def decide(inputs: Inputs, key: Array, limit: Limit) -> Any:
+        return program.decide(inputs, key, limit, program.start(inputs, key, limit))
+
+    def generators() -> object:
+        return random.getstate(), pickle.dumps(np.random.get_state())
+
+    before = generators()
+    trace = Trace(decide, inputs, _KEY, limit)
+    # Two draws of an arm are often equal by chance.
+    for _ in range(0 if trace.calls_python else 1 if generators() == before else _MOST_RETRACES):
+        if Trace(decide, inputs, _KEY, limit) != trace:
+            blamed = culprit(program, inputs)
+            raise InputError(
+                f"{definition_place(blamed)}: {blamed.name} changes from call to call, and is called only once: "
+                "draw from view.random_bits(), and keep whatever changes in the state"
+            )
+    return trace
+
+
+def _pulls_flags(program: Program, inputs: Inputs, limit: Limit) -> bool:
+    """At its second step, since a state that is to hold arms can begin as zeros."""
+
+    def second_pull(inputs: Inputs, key: Array, limit: Limit) -> Array:
+        trial = program.start(inputs, key, limit)
+        trial = trial._replace(rule_state=program.step(inputs, key, limit, trial).rule_state)
+        return program.decide(inputs, key, limit, trial)[1].pull
+
+    return made_of_flags(Trace(second_pull, inputs, _KEY, limit).program)[0]
+
+
+def overflowed(place: str, number: int, pulls: int) -> InputError:
+    """`place` names the line and the type."""
+    return InputError(
+        f"{place} overflowed in trial {number}, after {pulls} pulls: compute in floats, as in "
+        "view.pulls.astype(float) ** 4, or in unsigned integers if it is meant to wrap around"
+    )
 
 
 def culprit(program: Program, inputs: Inputs) -> Part:

@@ -14,7 +14,7 @@ from jaxbandit.engines.runtime.devices import free_memory
 from jaxbandit.engines.runtime.pool import Backend, TrialQueue
 from jaxbandit.engines.runtime.tracing import digest_of
 from jaxbandit.engines.sequential.backends import Kernels, choose
-from jaxbandit.engines.sequential.faults import explain
+from jaxbandit.engines.sequential.faults import explain, overflowed
 from jaxbandit.engines.sequential.kernel_runner import KernelRunner
 from jaxbandit.engines.sequential.lanes import (
     Facts,
@@ -30,7 +30,7 @@ from jaxbandit.engines.sequential.lanes import (
 )
 from jaxbandit.engines.sequential.pages import OpenPages, Pace
 from jaxbandit.engines.sequential.traced import TracedProgram, trace
-from jaxbandit.engines.sequential.trial import CENSORED, WRONG, Inputs, Limit, Program
+from jaxbandit.engines.sequential.trial import CENSORED, OVERFLOW, WRONG, Inputs, Limit, Program
 from jaxbandit.engines.sequential.xla_runner import NARROWEST, XlaRunner, whole_vectors
 from jaxbandit.errors import InputError
 from jaxbandit.randomness import keys
@@ -154,9 +154,12 @@ class SequentialJob:
     def fault(self, number: int, limit: Limit, compiler: Compiler, device: Any) -> InputError:
         """The error for a trial that ended in a fault of the rule's."""
         lanes = finish(replace(self, limits=(limit,)).alone(compiler, device), range(number, number + 1))
+        if (ended := first_trial(lanes)).status == OVERFLOW:
+            traced = self.traced_with(takes_shortcuts=lanes.trial.hints is not None)
+            return overflowed(traced.overflow_places[int(ended.evidence) - 1], number, int(ended.pulls))
         # The kernel may have been built for an equal program whose state has other classes.
         layout = jax.tree.structure(self.traced.start.shapes)
-        last = jax.tree.unflatten(layout, jax.tree.leaves(first_trial(lanes)))
+        last = jax.tree.unflatten(layout, jax.tree.leaves(ended))
         key: Any = np.asarray(keys.trial_keys(np.uint64(self.seed), np.uint64(number)))
         return explain(self.program, self.inputs, key, limit, number, last)
 

@@ -185,6 +185,8 @@ class _Walker:
         first = inputs[0]
         if name == "broadcast_in_dim":
             return self._broadcast(first.array, params["shape"], params["broadcast_dimensions"])
+        if any(0 in jnp.shape(value.array) for value in inputs):
+            return None
         if name in _FOLDS and params["axes"] == (0,):
             return self._fold(_FOLDS[name], first.array)
         if jnp.ndim(first.array) - first.laned != 1:

@@ -160,7 +160,7 @@ def fact_layout(inputs: Inputs) -> tuple[int, np.dtype]:
     """The length and the type of an ending's facts."""
     arms = len(inputs.means)
     if inputs.proposal is None:
-        details = 0 if inputs.details is None else len(inputs.details) + (2 * arms if inputs.prior else 0)
+        details = 0 if inputs.details is None else answer_words(inputs.details) + (2 * arms if inputs.prior else 0)
         return 3 + arms + details, np.dtype(np.int32)
     return 4 + arms + 2 * len(inputs.proposal.phase_ends) * arms, np.dtype(np.float64)
 
@@ -202,17 +202,30 @@ def settle(program: TracedProgram, inputs: Inputs, goal: Goal, lane: Lanes) -> t
     return after, ended, Ending(lane.number, lane.level_index, facts.rows())
 
 
+def answer_words(answer: Any) -> int:
+    """How many int32 hold an answer of this shape and type."""
+    return answer.size * (2 if answer.dtype.itemsize == 8 else 1)
+
+
 def _details(trial: Trial) -> Array:
-    """The answer, and then the high and the low words of any drawn means."""
-    rows = [trial.answer.ravel()]
-    if trial.drawn_means is not None:
-        bits = lax.bitcast_convert_type(trial.drawn_means, jnp.uint64)
-        rows += [lax.bitcast_convert_type(word(bits), jnp.int32) for word in (keys.high_word, keys.low_word)]
-    return jnp.concatenate([each.astype(jnp.int32) for each in rows])
+    """The answer, and then any drawn means. Of 64-bit numbers, the high words come first."""
+    rows = []
+    for array in (trial.answer, trial.drawn_means):
+        if array is not None and array.dtype.itemsize == 8:
+            bits = lax.bitcast_convert_type(array.ravel(), jnp.uint64)
+            rows += [lax.bitcast_convert_type(word(bits), jnp.int32) for word in (keys.high_word, keys.low_word)]
+        elif array is not None:
+            rows.append(array.ravel().astype(jnp.int32))
+    return jnp.concatenate(rows)
 
 
 def read_details(rows: NDArray[np.int32], answer: Any) -> tuple[NDArray[Any], NDArray[np.float64] | None]:
     """The answers and the drawn means, with the trials as the first axis. `answer` has one's shape and type."""
-    answers = rows[: answer.size].T.reshape(-1, *answer.shape).astype(answer.dtype)
-    high, low = np.split(rows[answer.size :].T.astype(np.uint32).astype(np.uint64), 2, axis=1)
-    return answers, (high << np.uint64(32) | low).view(np.float64) if high.shape[1] else None
+    answers, means = np.split(rows.T, [answer_words(answer)], axis=1)
+    answers = _joined(answers, answer.dtype) if answer.dtype.itemsize == 8 else answers.astype(answer.dtype)
+    return answers.reshape(-1, *answer.shape), _joined(means, np.dtype(np.float64)) if means.shape[1] else None
+
+
+def _joined(words: NDArray[np.int32], dtype: np.dtype) -> NDArray[Any]:
+    high, low = np.split(words.astype(np.uint32).astype(np.uint64), 2, axis=1)
+    return (high << np.uint64(32) | low).view(dtype)

@@ -48,7 +48,7 @@ class Arms:
         """The same for these arms, which have these means."""
         bits = keys.bits(self.key, before, arms)
         if self.rewards.law:
-            return self._totals(self.rewards.draw(bits, arms, means), jax.vmap(self.model.summarise))
+            return self._totals(self.rewards.draw(bits, arms, means), means, jax.vmap(self.model.summarise_around))
         return jax.vmap(self._pull)(bits, arms, means)
 
     def pull(self, before: Array, choice: Choice, room: Array) -> Draw:
@@ -81,7 +81,7 @@ class Arms:
         return Draw(gains, jnp.int32(len(chosen)), jnp.all((listed >= 0) & (listed < len(arms))))
 
     def _pull(self, bits: Array, arm: Array, mean: Array) -> Any:
-        return self._totals(as_reward(self.rewards.draw(bits, arm, mean)), self.model.summarise)
+        return self._totals(as_reward(self.rewards.draw(bits, arm, mean)), mean, self.model.summarise_around)
 
     def _pull_many(self, before: Array, counts: Array) -> Any:
         nothing = jax.tree.map(lambda each: jnp.zeros(each.shape, each.dtype), jax.eval_shape(self.pull_each, before))
@@ -107,8 +107,9 @@ class Arms:
         sums, summaries = singly(jnp.where(is_large, 0, counts))
         return sums + lax.cond(jnp.any(is_large), at_once, lambda: nothing[0]), summaries
 
-    def _totals(self, drawn: Array, summarise: Callable[[Array], Any]) -> Any:
-        return drawn, jax.tree.map(lambda each: jnp.asarray(each, jnp.float64), summarise(drawn / self.rewards.units))
+    def _totals(self, drawn: Array, mean: Array, summarise: Callable[[Array, Array], Any]) -> Any:
+        summaries = summarise(self.rewards.total_of(drawn, 1), mean)
+        return drawn, jax.tree.map(lambda each: jnp.asarray(each, jnp.float64), summaries)
 
 
 def _added(first: Any, second: Any) -> Any:

@@ -1,6 +1,7 @@
 """Many rounds of a race at once, with the arms that are still in it packed side by side."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -53,8 +54,8 @@ def race(
         pulls = state.trial.pulls + jnp.where(state.pulls_next, field.size, 0)
 
         highest, second, lowest = _extremes(sums, is_in)
-        each = rounds * arms.rewards.units
-        ruling = judge(Standings(highest / each, second / each, lowest / each, rounds, pulls))
+        mean = partial(arms.rewards.mean_of, counts=rounds)
+        ruling = judge(Standings(mean(highest), mean(second), mean(lowest), rounds, pulls))
         size = field.size - ruling.drops_worst
         is_decided = ruling.goes_on & (size > 1)
         goes_on = is_decided & (size <= last - pulls)

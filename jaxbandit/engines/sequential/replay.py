@@ -51,7 +51,7 @@ def replay(
                 raise job.fault(number, job.limits[0], compiler, device)
         waiting, pulls = range(0), int(trial.pulls)
         if not records or pulls > records[-1].pulls:
-            means = (trial.sums / (trial.counts * inputs.rewards.units)).tolist()
+            means = inputs.rewards.mean_of(trial.sums, trial.counts).tolist()
             answer = None if trial.status == CENSORED or arm is None else int(arm)
             records.append(
                 StepRecord(pulls, trial.counts.tolist(), means, float(trial.evidence), float(trial.threshold), answer)

@@ -41,14 +41,14 @@ def round_robin(arms: Arms, cannot_stop: Callable[[Array, Array, Array], Array],
     has a rival among two fixed arms whose mean is at least the lowest of theirs. `cannot_stop` is told these two means,
     and the most pulls that an arm has.
     """
-    size, units = len(start.sums), arms.rewards.units
+    size, mean_of = len(start.sums), arms.rewards.mean_of
     first = jnp.argmax(start.sums)
     second = jnp.argmax(jnp.where(jnp.arange(size) == first, -jnp.inf, start.sums))
     last = start.counts[0] + jnp.minimum(room, pulls_at_once(size)) // size
 
     def after(sums: Array, count: Array) -> _Reached:
         high, low = jnp.max(sums), jnp.minimum(sums[first], sums[second])
-        return _Reached(sums, count, high / (count * units), low / (count * units), jnp.bool(True))
+        return _Reached(sums, count, mean_of(high, count), mean_of(low, count), jnp.bool(True))
 
     def try_round(old: _Reached) -> _Reached:
         new = after(old.sums + arms.pull_each(old.rounds)[0], old.rounds + 1)

@@ -17,6 +17,7 @@ from jaxbandit.engines.runtime.recent import Recent
 from jaxbandit.engines.runtime.tracing import Trace, new_mark, reading
 from jaxbandit.engines.sequential.faults import check_contract, culprit
 from jaxbandit.engines.sequential.trial import RUNNING, Inputs, Limit, Program, Trial
+from jaxbandit.engines.sequential.users.guarded import guarded
 
 _KEY = np.uint64(0)
 _traces = Recent(64)
@@ -30,6 +31,8 @@ class TracedProgram:
     step: Trace
     judge: Trace
     name: str = field(compare=False)
+    overflow_places: list[str] = field(compare=False)
+    """The lines of users' code that a trial's `OVERFLOW` can name, from the number 1 on."""
 
     @property
     def traces(self) -> tuple[Trace, ...]:
@@ -58,7 +61,10 @@ def trace(program: Program, inputs: Inputs, limit: Limit, compiler: Compiler | N
             if program.mark:
                 check_contract(program, inputs, limit, start.shapes)
             step = Trace(program.step, inputs, _KEY, limit, start.shapes)
-            return TracedProgram(start, step, Trace(program.judge, inputs, start.shapes), program.rule.name)
+            judge, places = Trace(program.judge, inputs, start.shapes), list[str]()
+            if program.mark:
+                start, step, places = guarded(start, step, inputs, _KEY, limit)
+            return TracedProgram(start, step, judge, program.rule.name, places)
 
     return _traces.get(program, (inputs, limit), build)
 

@@ -25,7 +25,7 @@ from jaxbandit.randomness import counters, keys
 
 # A trial's status. Those below `CENSORED` are faults, and only judging it gives those above `ANSWERED`.
 # A `DOUBTFUL` answer is right on the trial's bandit, and may be wrong on another in its tile.
-DOUBTFUL, WRONG, ANSWERED, RUNNING, CENSORED, BAD_ARM, STUCK, NOT_A_NUMBER, MISLED = range(2, -7, -1)
+DOUBTFUL, WRONG, ANSWERED, RUNNING, CENSORED, BAD_ARM, STUCK, NOT_A_NUMBER, MISLED, OVERFLOW = range(2, -8, -1)
 
 
 def most_idle_steps(arms: int) -> int:
@@ -51,7 +51,7 @@ class Inputs(NamedTuple):
     prior: Any = None
     """Where each trial draws its own means, the part whose `means(key)` gives them."""
     details: Any = None
-    """Where each trial's answer and drawn means are to be kept, an array as long as a flat answer."""
+    """Where each trial's answer and drawn means are to be kept, an array with the shape and type of an answer."""
 
 
 class Limit(NamedTuple):
@@ -142,14 +142,14 @@ class Program:
         trial = Trial(jnp.ones(arms, jnp.int32), sums, summaries, *progress, None, None, tilt, None, drawn)
         if inputs.feedback_every is not None:
             trial = trial._replace(seen=Seen(trial.counts, sums, summaries, arms % inputs.feedback_every == 0))
-        view = self._view(inputs, key, limit, trial)
+        view = self._view(inputs, key, limit, trial).for_init()
         rule_state, stopping_state = _stored((self.rule.init(view), self.rule.init_stopping(view)))
         trial = trial._replace(answer=view.answer, rule_state=rule_state, stopping_state=stopping_state)
         if not self.takes_shortcuts or trial.seen is not None:
             return trial
         # A NaN from a user's model or question must be seen at once, whichever piece it is in.
         has_witness = not any(is_users(type(part)) for part in (inputs.model, inputs.question, view.family))
-        hints = Hints.first(_means(inputs, trial.counts, sums), (view.top or 0) > 1, has_witness)
+        hints = Hints.first(inputs.rewards.mean_of(sums, trial.counts), (view.top or 0) > 1, has_witness)
         # Each step works the answer out anew.
         return trial._replace(hints=hints, answer=jnp.zeros_like(view.answer))
 
@@ -193,16 +193,16 @@ class Program:
             pulls=made.pulls,
             status=jnp.int32(RUNNING),
             rule_state=rule_state,
-            hints=hints.after_rounds(_means(inputs, made.counts, made.sums), made.pulls, made.is_stuck),
+            hints=hints.after_rounds(inputs.rewards.mean_of(made.sums, made.counts), made.pulls, made.is_stuck),
         )
-        return _updated(is_due, after_rounds, stepped)
+        return updated(is_due, after_rounds, stepped)
 
     def _single_step(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial, view: View) -> Trial:
         test, choice, stopping_state = self._decided(view, limit, trial)
         tilt, arms = trial.tilt, len(inputs.means)
         if trial.seen is not None and limit.budget is None:
             last = Test(jnp.bool(False), test.answer, trial.evidence, trial.threshold)
-            test, stopping_state = _updated(trial.seen.is_fresh, (test, stopping_state), (last, trial.stopping_state))
+            test, stopping_state = updated(trial.seen.is_fresh, (test, stopping_state), (last, trial.stopping_state))
         elif trial.seen is not None:
             # A step of several pulls can end short of the budget's own look, and the answer must still use them all.
             test = test._replace(answer=self.decide(inputs, key, limit, trial._replace(seen=None))[0].answer)
@@ -235,7 +235,7 @@ class Program:
         if (seen := trial.seen) is not None:
             is_due = lax.div(pulls, inputs.feedback_every) > lax.div(trial.pulls, inputs.feedback_every)
             unchanged = seen._replace(is_fresh=seen.is_fresh & ~pulling)
-            seen = _updated(is_due, Seen(counts, sums, summaries, is_due), unchanged)
+            seen = updated(is_due, Seen(counts, sums, summaries, is_due), unchanged)
         return Trial(
             counts=counts,
             sums=sums,
@@ -246,12 +246,12 @@ class Program:
             answer=answer,
             evidence=jnp.asarray(evidence, jnp.float64),
             threshold=jnp.asarray(test.threshold, jnp.float64),
-            rule_state=_updated(running, choice.state, trial.rule_state),
-            stopping_state=_updated(pulling, stopping_state, trial.stopping_state),
+            rule_state=updated(running, choice.state, trial.rule_state),
+            stopping_state=updated(pulling, stopping_state, trial.stopping_state),
             tilt=tilt,
             seen=seen,
             drawn_means=trial.drawn_means,
-            hints=view.shortcuts.after_pulls(gains.counts > 0, _means(inputs, counts, sums)),
+            hints=view.shortcuts.after_pulls(gains.counts > 0, inputs.rewards.mean_of(sums, counts)),
         )
 
     def judge(self, inputs: Inputs, trial: Trial) -> Array:
@@ -268,9 +268,9 @@ class Program:
         return (self.mark, repr(self.setting)) if self.mark else repr(self.rule), self.takes_shortcuts
 
     def _view(self, inputs: Inputs, key: Array, limit: Limit, trial: Trial) -> View:
-        seen, units = trial.seen or trial, inputs.rewards.units
-        totals = seen.sums if units == 1 else seen.sums / units, seen.summaries
-        means = _means(inputs, seen.counts, seen.sums) if trial.hints is None else trial.hints.means
+        seen, rewards = trial.seen or trial, inputs.rewards
+        totals = rewards.total_of(seen.sums, seen.counts), seen.summaries
+        means = rewards.mean_of(seen.sums, seen.counts) if trial.hints is None else trial.hints.means
         if trial.seen is not None:
             # The rule knows its own pulls. Those that it has not seen stand at the averages of those that it has.
             totals = jax.tree.map(lambda total: (total.T * (trial.counts / seen.counts)).T, totals)
@@ -285,14 +285,9 @@ class Program:
             budget=limit.budget,
             feedback_every=inputs.feedback_every,
             stopping_state=_restored(trial.stopping_state),
-            units=units,
+            units=rewards.units,
             hints=trial.hints,
         )
-
-
-def _means(inputs: Inputs, counts: Array, sums: Array) -> Array:
-    units = inputs.rewards.units
-    return sums / (counts if units == 1 else counts * units)
 
 
 def _one_boolean(question: Question, method: str, *arguments: Array) -> Array:
@@ -323,5 +318,5 @@ def _restored(state: Any) -> Any:
     return jax.tree.map(restore, state, is_leaf=lambda node: isinstance(node, _KeyData))
 
 
-def _updated(when: Array, new: Any, old: Any) -> Any:
+def updated(when: Array, new: Any, old: Any) -> Any:
     return jax.tree.map(lambda new, old: old if new is old else jnp.where(when, new, old).astype(old.dtype), new, old)

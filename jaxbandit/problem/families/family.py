@@ -25,7 +25,7 @@ EDGE = 1e-6
 
 
 class Point(NamedTuple):
-    """A mean together with 1 − mean, so that float32 keeps the digits of a Bernoulli mean near 1."""
+    """A mean as its distances from the two ends of its range, by default 0 and 1, so that float32 keeps its digits."""
 
     mean: Array
     room: Array
@@ -68,7 +68,7 @@ class Family(Part):
     @property
     @abstractmethod
     def variance_coefficients(self) -> tuple[float, float, float]:
-        """(v₀, v₁, v₂), where the variance at mean μ is v₀ + v₁μ + v₂μ²."""
+        """(v₀, v₁, v₂), where the variance is v₀ + v₁μ + v₂μ² at the `point` whose `mean` is μ."""
 
     @abstractmethod
     def divergence(self, p: Point, q: Point, gap: Array) -> Array:
@@ -89,8 +89,9 @@ class Family(Part):
 
     @property
     def scale(self) -> float | None:
-        """The σ for which the rewards are σ-sub-Gaussian, if any: ½ on [0, 1], by Hoeffding's lemma."""
-        return 0.5 if (self.lowest, self.highest) == (0, 1) else self.noise
+        """The σ for which the rewards are σ-sub-Gaussian, if any: half of a finite range, by Hoeffding's lemma."""
+        width = self.highest - self.lowest
+        return width / 2 if math.isfinite(width) else self.noise
 
     @property
     def geometry(self) -> Geometry:
@@ -111,6 +112,9 @@ class Family(Part):
         """Whether theorems on this family hold for rewards within its range that follow `law`, or none."""
         return law == self
 
+    def point(self, mean: Array, dtype: DTypeLike) -> Point:
+        return Point.of(mean, dtype)
+
     def variance(self, at: Point) -> Array:
         constant, linear, square = self.variance_coefficients
         return constant + at.mean * (linear + square * at.mean)
@@ -123,7 +127,7 @@ class Family(Part):
 
     def kl_in(self, dtype: DTypeLike, p: Array, q: Array) -> Array:
         """The gap is taken at the precision of the means, and the rest is done in `dtype`."""
-        return self.divergence(Point.of(p, dtype), Point.of(q, dtype), (p - q).astype(dtype))
+        return self.divergence(self.point(p, dtype), self.point(q, dtype), (p - q).astype(dtype))
 
     def check_means(self, means: Floats) -> None:
         low, high = self.limits
