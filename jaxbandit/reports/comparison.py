@@ -144,7 +144,9 @@ def _line(row: Compared, first: Compared) -> dict[str, str]:
 def _pulls_difference(row: Compared, first: Compared) -> str:
     mean, ends, *_ = row.difference
     capped = " (capped)" * bool(row.result.censored or first.result.censored)
-    return table.pulls_text(mean, ends and ends[1] - mean) + capped
+    if not ends:
+        return f"{mean:.3g} (too few trials differ for an interval){capped}"
+    return table.pulls_text(mean, ends[1] - mean) + capped
 
 
 def _error_difference(row: Compared) -> str:

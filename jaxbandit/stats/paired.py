@@ -11,6 +11,8 @@ from scipy.special import stdtrit
 from jaxbandit.stats.intervals import clopper_pearson, confidence_sequence
 from jaxbandit.stats.tally import Tally
 
+_FEWEST_UNEQUAL = 30
+
 
 class Difference(NamedTuple):
     """The fields are the keys that `compare` adds to those of `run`."""
@@ -38,11 +40,14 @@ class Pairs:
     origin: float = 0.0
     total: float = 0.0
     squares: float = 0.0
+    unequal: int = 0
+    """How many of the differences are not 0."""
 
     def add(self, differences: NDArray[Any]) -> None:
         self.origin = self.origin if self.trials else float(differences[0])
         shifted = differences - self.origin
         self.trials += len(shifted)
+        self.unequal += int(np.count_nonzero(differences))
         self.total += float(shifted.sum())
         self.squares += float(np.square(shifted).sum())
 
@@ -50,6 +55,11 @@ class Pairs:
     def variance(self) -> float:
         """Of the mean difference."""
         return max(self.squares - self.total**2 / self.trials, 0) / (self.trials * (self.trials - 1))
+
+    @property
+    def rests_on_few(self) -> bool:
+        """Whether so few trials differ that their spread says little of the true one."""
+        return self.unequal < min(_FEWEST_UNEQUAL, self.trials / 2)
 
     def around(self, mean: float, risk: float) -> tuple[float, float] | None:
         """Student's interval, which rests on the central limit theorem."""
@@ -106,14 +116,15 @@ class PairedTally:
         self.at_best.add(ours.wrong, first.wrong | first.censored)
         self.at_worst.add(ours.wrong | ours.censored, first.wrong)
 
-    def difference(self, ours: Tally, first: Tally, risk: float, anytime: bool) -> Difference:
-        """`anytime` is for a run that was cut short."""
+    def difference(self, ours: Tally, first: Tally, risk: float, anytime: bool, is_twin: bool = False) -> Difference:
+        """`anytime` is for a run that was cut short. A twin is known to be the first algorithm again."""
+        is_fixed = is_twin or not (ours.pulls_standard_error or first.pulls_standard_error)
         pulls = (ours.pulls - first.pulls) / ours.trials
         low = self.at_best.interval(ours.trials, risk, anytime)[0]
         high = self.at_worst.interval(ours.trials, risk, anytime)[1]
         return Difference(
             pulls_difference=pulls,
-            difference_interval=self.pulls.around(pulls, risk),
+            difference_interval=None if self.pulls.rests_on_few and not is_fixed else self.pulls.around(pulls, risk),
             pulls_correlation=self.pulls.correlation(ours.pulls_standard_error, first.pulls_standard_error),
             error_difference=(ours.errors - first.errors) / ours.trials,
             error_difference_interval=(low, high),

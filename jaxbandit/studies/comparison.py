@@ -12,6 +12,7 @@ import numpy as np
 from jaxbandit import values
 from jaxbandit.core.algorithm import Algorithm, Criterion
 from jaxbandit.core.schedule import Schedule
+from jaxbandit.custom.provenance import is_stock
 from jaxbandit.errors import InputError
 from jaxbandit.stats.paired import Difference, Outcomes, PairedTally
 from jaxbandit.stats.tally import Block
@@ -140,6 +141,10 @@ class Contest:
             start = stop
         return self.done
 
+    def _is_twin(self, simulation: Simulation) -> bool:
+        ours, first = simulation.experiment.algorithm, self.first.experiment.algorithm
+        return ours is first or (is_stock(ours, first) and ours == first)
+
     def _compared(
         self, pairs: Mapping[tuple[str, Criterion], PairedTally], criteria: Sequence[Criterion]
     ) -> list[Compared]:
@@ -151,7 +156,11 @@ class Contest:
             Compared(
                 replace(result := results[label][each], algorithm=label),
                 pairs[label, each].difference(
-                    result.tally, first[each].tally, risk, anytime=result.trials < self.first.limit
+                    result.tally,
+                    first[each].tally,
+                    risk,
+                    anytime=result.trials < self.first.limit,
+                    is_twin=self._is_twin(simulation),
                 ),
                 simulation.pull_seconds(each),
                 simulation.experiment.cap(each),

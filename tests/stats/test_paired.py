@@ -33,3 +33,11 @@ def test_a_censored_trial_might_have_been_an_error():
     pairs.add(Outcomes(np.ones(100), none, every), Outcomes(np.ones(100), none, none))
     low, high = pairs.difference(Tally(100, censored=100), Tally(100), 0.01, False).error_difference_interval
     assert (-0.1 < low < 0, high) == (True, 1)
+
+
+@pytest.mark.parametrize(("unequal", "has_interval"), [(0, False), (29, False), (30, True)])
+def test_a_difference_in_pulls_that_few_trials_decide_has_no_interval(unequal, has_interval):
+    none, costs, pairs = np.zeros(1000, bool), np.arange(1000.0), PairedTally()
+    pairs.add(Outcomes(costs + (costs < unequal), none, none), Outcomes(costs, none, none))
+    tally = Tally(1000, pulls=int(costs.sum()), squared_pulls=int(costs @ costs))
+    assert (pairs.difference(tally, tally, 0.01, False).difference_interval is not None) == has_interval
