@@ -5,6 +5,7 @@ import pandas
 import pytest
 
 import jaxbandit as jb
+from jaxbandit.studies.catalogue import ALGORITHMS
 from tests.sweeps.harness import command, sweep
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
@@ -23,7 +24,7 @@ def costs(algorithm, bandit, **options):
     return result.guarantee, result.frame.pulls.to_numpy()
 
 
-RULES = [name for name, kind in jb.SequentialRule.built_in().items() if kind.takes_delta and not kind.made_for]
+RULES = [name for name, kind in ALGORITHMS.items() if getattr(kind, "takes_delta", False) and not kind.made_for]
 
 
 @pytest.mark.parametrize(

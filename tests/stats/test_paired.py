@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from jaxbandit.stats.paired import Disagreements, Outcomes, PairedTally
-from jaxbandit.stats.tally import Tally
+from jaxbandit.stats.tally import Block, Tally
 
 TRIALS, MOST = 1000, 30
 
@@ -39,5 +39,5 @@ def test_a_censored_trial_might_have_been_an_error():
 def test_a_difference_in_pulls_that_few_trials_decide_has_no_interval(unequal, has_interval):
     none, costs, pairs = np.zeros(1000, bool), np.arange(1000.0), PairedTally()
     pairs.add(Outcomes(costs + (costs < unequal), none, none), Outcomes(costs, none, none))
-    tally = Tally(1000, pulls=int(costs.sum()), squared_pulls=int(costs @ costs))
+    tally = Tally.of(Block(0, none, none, 1 + costs.astype(int)))
     assert (pairs.difference(tally, tally, 0.01, False).difference_interval is not None) == has_interval
