@@ -15,3 +15,21 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
     hint = f"did you mean {nearest[0]}? " if nearest else ""
     listing = f"choose from {', '.join(choices)}" if choices else "there is none to choose from"
     return InputError(f"unknown {kind} {name!r}: {hint}{listing.capitalize() if hint else listing}")
+
+
+class LaunchError(RuntimeError):
+    """NVIDIA's driver refused a call, and the card can still be used."""
+
+
+class DeviceError(RuntimeError):
+    """A GPU failed, through no fault of the input. Its text is one line that says what to do."""
+
+    def __init__(self, card: int, cause: str) -> None:
+        super().__init__(card, cause)
+
+    def __str__(self) -> str:
+        card, cause = self.args
+        return (
+            f"GPU {card} failed ({cause}): run again in a new process, and if it recurs give --backend xla or "
+            "--device cpu, or leave that card out of CUDA_VISIBLE_DEVICES"
+        )

@@ -1,11 +1,14 @@
-"""Compiles each rule's kernel and both elimination engines for an H100, and runs each thread's code on the host."""
+"""Assembles each rule's kernel for three kinds of GPU and runs its code on the host, and compiles both elimination
+engines for an H100."""
 
 import argparse
+import math
 import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,16 +22,15 @@ from rule_cases import SLIDES, Case, cases, many_arm_cases
 import jaxbandit as jb
 from jaxbandit.core.algorithm import Criterion
 from jaxbandit.engines.elimination.job import run_batch
-from jaxbandit.engines.kernel import cuda
-from jaxbandit.engines.kernel.cpu import CpuKernel
-from jaxbandit.engines.kernel.instructions import THREAD
+from jaxbandit.engines.kernel import ptx
+from jaxbandit.engines.kernel.graph import Graph
 from jaxbandit.engines.sequential import xla_runner
-from jaxbandit.engines.sequential.backends import Kernels
 from jaxbandit.engines.sequential.job import SequentialJob
+from jaxbandit.engines.sequential.kernels import Kernels
 from jaxbandit.engines.sequential.lanes import Order, idle_lanes, one_lane
 from jaxbandit.regions.counting import Batch, Subject
 from jaxbandit.studies.catalogue import make_experiment
-from tests.engines.kernel.warps_on_host import WarpsOnHost
+from tests.engines.kernel.gpu_on_host import GpuOnHost
 
 # What XLA would read from the card, as its GpuTargetConfigProto.
 H100 = """
@@ -46,7 +48,8 @@ device_description_str: "NVIDIA H100 80GB HBM3"
 runtime_version { major: 13 }
 dnn_version_info { major: 9 minor: 10 }
 """
-MOST_INSTRUCTIONS = 2300
+CAPABILITIES = 80, 90, 120
+MOST_INSTRUCTIONS, MOST_SPILLED, FEWEST_LANES = 2300, 63, 50_000
 
 
 class Assembly(NamedTuple):
@@ -56,13 +59,26 @@ class Assembly(NamedTuple):
     step: int
     """The instructions in the loop over steps, with every branch and inner loop counted once."""
 
+    @property
+    def threads(self) -> int:
+        """How many an H100 holds. Each quarter of a multiprocessor has 16,384 registers, and gives them out in eights."""
+        warps = 4 * (16_384 // (32 * 8 * math.ceil(self.registers / 8)))
+        return 132 * (32 * min(warps, 64) // ptx.BLOCK) * ptx.BLOCK
 
-def assemble(ptx: str) -> Assembly:
-    with tempfile.TemporaryDirectory() as folder:
-        source, binary = Path(folder, "kernel.ptx"), Path(folder, "kernel.cubin")
-        source.write_text(ptx)
-        log = subprocess.check_output(["ptxas", "-arch=sm_90", "-v", source, "-o", binary], stderr=-2, text=True)
-        listing = subprocess.check_output(["nvdisasm", "-c", binary], text=True)
+
+def assemble(graph: Graph) -> Assembly:
+    """For each of `CAPABILITIES`. The figures are an H100's, and a card that refuses the kernel raises an error."""
+    code = ptx.written(graph)
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
+
+        def assembled(capability: int) -> str:
+            source, binary = Path(folder, f"{capability}.ptx"), Path(folder, f"{capability}.cubin")
+            source.write_text(ptx.ptx(graph, code, capability))
+            line = ["ptxas", f"-arch=sm_{capability}", "-v", source, "-o", binary]
+            return subprocess.check_output(line, stderr=subprocess.STDOUT, text=True)
+
+        log = dict(zip(CAPABILITIES, threads.map(assembled, CAPABILITIES), strict=True))[90]
+        listing = subprocess.check_output(["nvdisasm", "-c", Path(folder, "90.cubin")], text=True)
     labels, loops, count = {}, [], 0
     for line in listing.splitlines():
         if label := re.match(r"(\.L_x_\d+):", line):
@@ -92,15 +108,15 @@ def tiles_row() -> Row:
 
 def kernel_row(label: str, job: SequentialJob, has_target: bool = False) -> Row:
     kernels = Kernels(job.traced, job.inputs, job.goal, has_loops=False)
-    found = assemble(cuda.ptx(kernels.graph, cuda.written(kernels.graph)))
-    same = kernels.agrees(CpuKernel(kernels.graph, THREAD), job.inputs, job.goal)
-    met = not has_target or (not found.spilled_bytes and found.step <= MOST_INSTRUCTIONS)
+    found = assemble(kernels.graph)
+    same = kernels.agrees(GpuOnHost(kernels.graph), job.inputs, job.goal)
+    met = found.threads >= FEWEST_LANES and found.spilled_bytes <= MOST_SPILLED and found.step <= MOST_INSTRUCTIONS
     return Row(
         label,
-        f"{found.registers} registers, {found.spilled_bytes} bytes spilled, {found.step:,} instructions a step",
-        f"no spills, at most {MOST_INSTRUCTIONS:,}" if has_target else "",
+        f"{found.threads:,} lanes, {found.spilled_bytes} bytes spilled, {found.step:,} instructions a step",
+        f"at least {FEWEST_LANES:,}; at most {MOST_SPILLED} and {MOST_INSTRUCTIONS:,}" if has_target else "",
         "the CPU's bits" if same else "OTHER BITS",
-        same and met and found.kernels == 1,
+        same and (met or not has_target) and found.kernels == 1,
     )
 
 
@@ -109,10 +125,10 @@ def warp_row(case: Case, is_run: bool) -> Row:
     experiment = case.experiment()
     job = experiment.plain_job(case.criteria(experiment))
     kernels = Kernels(job.traced_with(takes_shortcuts=True), job.inputs, job.goal, has_loops=True)
-    found = assemble(cuda.ptx(kernels.graph, cuda.written(kernels.graph)))
+    found = assemble(kernels.graph)
     # These draw by rejection in float64, as on few arms.
     may_spill = case.family == "poisson" or "budget" in case.options or case.name == "exponential-gap"
-    same = not is_run or kernels.agrees(WarpsOnHost(kernels.graph), job.inputs, job.goal)
+    same = not is_run or kernels.agrees(GpuOnHost(kernels.graph), job.inputs, job.goal)
     return Row(
         case.label,
         f"{found.registers} registers, {found.spilled_bytes} bytes spilled",
@@ -153,7 +169,11 @@ def rows() -> Iterator[Row]:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     with jax.enable_x64(True):
-        sys.exit(not print_table(f"Compiled for sm_90, jax {jax.__version__}", rows()))
+        sys.exit(
+            not print_table(
+                f"Assembled for sm_80, sm_90 and sm_120, with an H100's figures, jax {jax.__version__}", rows()
+            )
+        )
 
 
 if __name__ == "__main__":

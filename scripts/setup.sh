@@ -49,8 +49,9 @@ ensure_venv() {
   set -- "$@" $cuda
   is_installed "$@" && return
   (
-    # Two first runs at once must not install over each other.
-    if command -v flock >/dev/null; then flock 9; fi
+    # Two first runs at once must not install over each other. NFS locks only a file that is open for writing, and some
+    # file systems have no locks at all.
+    flock 9 2>/dev/null || true
     is_installed "$@" && exit
     local python extra other target=$root pip=("$venv/bin/python" -m pip --quiet --quiet --disable-pip-version-check)
     if [ $# -gt 0 ]; then target+="[$(IFS=, && echo "$*")]"; fi
@@ -70,5 +71,5 @@ ensure_venv() {
     done
     "$venv/bin/python" -m compileall -q "$root/jaxbandit"
     for extra in base "$@"; do stamp_text >"$venv/installed-$extra"; done
-  ) 9<"$root/pyproject.toml" >&2
+  ) 9>>"$root/.venv.lock" >&2
 }

@@ -66,6 +66,7 @@ def longer_memories():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(compiler, "_programs", compiler.Recent(150))
+        patch.setattr(compiler, "_loaded", compiler.Recent(150))
         patch.setattr(traced, "_traces", compiler.Recent(300))
         for name in ("clopper_pearson", "confidence_sequence"):
             patch.setattr(verdict, name, functools.lru_cache(2**16)(getattr(verdict, name)))

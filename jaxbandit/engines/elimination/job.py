@@ -1,6 +1,7 @@
 """The job of an elimination engine: every trial takes about as long, so they run in plain batches."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -74,13 +75,23 @@ class BatchJob:
     def work(self, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
         run = self.prepare(compiler, device, width)
         data, seed = jax.device_put((self.source.data, np.uint64(self.seed)), device)
-        batches = 1
-        while trials := queue.claim(batches * width, wait=True):
+        # A GPU computes the next claim while the host copies and files the last.
+        ahead = 0 if device.platform == "cpu" else 1
+        batches, launched = 1, deque[tuple[range, list[Any]]]()
+        while (trials := queue.claim(batches * width, wait=not launched)) or launched:
             began = time.perf_counter()
-            results = [jax.device_get(run(data, seed, np.uint64(first))) for first in trials[::width]]
-            found = jax.tree.map(lambda *column: np.concatenate(column), *results)
-            cost = found.saved, self.source.plan.pulls, -self.source.pulls_unit
-            block = Block(trials.start, found.wrong, np.zeros_like(found.wrong), *cost, answers=found.arm)
-            queue.deliver([replace(block, log_weights=found.log_weight, plain=found.plain)[: len(trials)]])
-            if time.perf_counter() - began < CALL_SECONDS / 2:
-                batches *= 2
+            if trials:
+                results = [run(data, seed, np.uint64(first)) for first in trials[::width]]
+                launched.append((trials, jax.copy_to_host_async(results)))
+            if len(launched) > ahead or not trials:
+                finished, results = launched.popleft()
+                queue.deliver([self._block(finished, jax.device_get(results))])
+                # The time is that of a claim that may be smaller than the last.
+                if len(finished) == batches * width and time.perf_counter() - began < CALL_SECONDS / 2:
+                    batches *= 2
+
+    def _block(self, trials: range, results: list[Any]) -> Block:
+        found = jax.tree.map(lambda *column: np.concatenate(column), *results)
+        cost = found.saved, self.source.plan.pulls, -self.source.pulls_unit
+        block = Block(trials.start, found.wrong, np.zeros_like(found.wrong), *cost, answers=found.arm)
+        return replace(block, log_weights=found.log_weight, plain=found.plain)[: len(trials)]

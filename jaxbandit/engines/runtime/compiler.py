@@ -1,11 +1,14 @@
 """Compiles each program once, and keeps that time apart from the simulation's."""
 
+import contextlib
 import math
 import os
+import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -21,39 +24,77 @@ _CPU_OPTIONS: dict[str, Any] = {
     # This pass would remove optimisation barriers before fusion, which is where the engines need them.
     "xla_disable_hlo_passes": "cse_barrier_expander",
 }
-# Each core holds a copy of each program, so a large machine keeps fewer.
-_KEPT_PROGRAMS = min(24, max(4, 128 // (os.cpu_count() or 1)))
+_KEPT_PROGRAMS = 24
+# Each core loads its own copy of a program, so on a large machine only the last few stay loaded.
+_LOADED_PROGRAMS = min(_KEPT_PROGRAMS, max(4, 128 // (os.cpu_count() or 1)))
 
 
-class _CpuProgram:
-    """Machine code, and a loaded copy of it for each CPU client that has asked.
+class _Program:
+    """A function's machine code for each device, and a loaded copy for each client of that device.
 
     The code is kept in our own cache and never in JAX's: what JAX loads from there cannot be serialised again.
     """
 
-    def __init__(self, traced: Any, device: Any) -> None:
-        lowered = traced.lower()
-        self._trees = lowered.in_tree, lowered.out_tree
-        self._copies: dict[Any, Any] = {}
+    def __init__(self, function: Callable[..., Any], examples: Any, calls_python: bool) -> None:
+        self._function, self._calls_python = function, calls_python
+        self._shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), examples)
+        self._codes: dict[int, _Code | None] = {}
+        """By the device's id, which the clients of the CPU's cores share. None if the code cannot be copied."""
+        self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
+
+    def on(self, device: Any, compiler: "Compiler") -> Any:
+        copies = _loaded.get(self, (), dict)
+        place = device.client, device.id
+        with self._locks[device.id]:
+            if place not in copies and not self._codes.get(device.id):
+                with compiler.working():
+                    copies[place] = self._built(device)
+        if place not in copies and (code := self._codes[device.id]):
+            copies[place] = code.loaded(device)
+        return copies[place]
+
+    def _built(self, device: Any) -> Any:
+        placed = jax.sharding.make_single_device_sharding(device)
+        shapes = jax.tree.map(lambda leaf: leaf.update(sharding=placed), self._shapes)
+
+        def engine_program(*arguments: Any) -> Any:
+            return self._function(*arguments)
+
+        # Were unused inputs dropped, two programs that read different ones could have the same text.
+        traced = jax.jit(engine_program, keep_unused=True).trace(*shapes)
+        lowered, options = traced.lower(), _CPU_OPTIONS if device.platform == "cpu" else None
+        self._codes[device.id] = None
+        if self._calls_python:
+            return lowered.compile(options)
+        trees = lowered.in_tree, lowered.out_tree
         # In jax 0.12 the text leaves out long constants, which the stored code holds.
-        content = lowered.as_text(), digest_of(traced.jaxpr), [str(tree) for tree in self._trees]
-        name = cache.entry_name(content, _CPU_OPTIONS, jax.__version__, jax.lib.__version__, device.id)
-        self._code = cache.load(name) or b""
-        if not self._code:
-            with persistent_cache_min_compile_time_secs(math.inf):
-                self._copies[device.client] = lowered.compile(_CPU_OPTIONS)
-            self._code = serialize(self._copies[device.client])[0]
-            cache.store(name, self._code)
-        self.on(device)
+        content = lowered.as_text(), digest_of(traced.jaxpr), [str(tree) for tree in trees]
+        target = device.id, device.device_kind, device.client.platform_version
+        name = cache.entry_name(content, options, jax.__version__, jax.lib.__version__, target)
+        if stored := cache.load(name):
+            # Code from another driver, or from a card of another size, may not load.
+            with contextlib.suppress(RuntimeError, ValueError):
+                program = (code := _Code(stored, trees)).loaded(device)
+                self._codes[device.id] = code
+                return program
+        with persistent_cache_min_compile_time_secs(math.inf):
+            program = lowered.compile(options)
+        with contextlib.suppress(RuntimeError, ValueError):
+            self._codes[device.id] = code = _Code(serialize(program)[0], trees)
+            cache.store(name, code.content)
+        return program
 
-    def on(self, device: Any) -> Any:
-        if device.client not in self._copies:
-            copy = deserialize_and_load(self._code, *self._trees, backend=device.client, execution_devices=[device])
-            self._copies[device.client] = copy
-        return self._copies[device.client]
+
+class _Code(NamedTuple):
+    content: bytes
+    trees: tuple[Any, Any]
+    """Of the arguments and of the results."""
+
+    def loaded(self, device: Any) -> Any:
+        return deserialize_and_load(self.content, *self.trees, backend=device.client, execution_devices=[device])
 
 
-_programs = Recent(_KEPT_PROGRAMS)
+_programs, _loaded = Recent(_KEPT_PROGRAMS), Recent(_LOADED_PROGRAMS)
 
 
 class Compiler:
@@ -80,22 +121,8 @@ class Compiler:
 
         Code that `calls_python` cannot be copied, so each CPU client compiles its own.
         """
-        options = _CPU_OPTIONS if device.platform == "cpu" else None
-        is_copied = device.platform == "cpu" and not calls_python
-
-        def build() -> Any:
-            placed = jax.sharding.make_single_device_sharding(device)
-            shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=placed), examples)
-
-            def jaxbandit_program(*arguments: Any) -> Any:
-                return function(*arguments)
-
-            # Were unused inputs dropped, two programs that read different ones could have the same text.
-            traced = jax.jit(jaxbandit_program, keep_unused=True).trace(*shapes)
-            return _CpuProgram(traced, device) if is_copied else traced.lower().compile(options)
-
-        program = self.keep((name, device.platform, device.id, calls_python and device.client), examples, build)
-        return program.on(device) if is_copied else program
+        program = self.keep((name, device.platform), examples, lambda: _Program(function, examples, calls_python))
+        return program.on(device, self)
 
 
 def call_compiled(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -29,6 +29,8 @@ def own_settings() -> Iterator[None]:
         jax.debug_nans(False),
         jax.debug_infs(False),
         jax.transfer_guard("allow"),
+        # A GPU would otherwise multiply float32 matrices with only ten bits of each entry.
+        jax.default_matmul_precision("highest"),
     ):
         yield
 
@@ -78,12 +80,16 @@ def find_workers(choice: str = "auto") -> list[Any]:
     return devices if len(devices) > 1 else _core_devices()
 
 
+def usable_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0)) if _CAN_PIN else list(range(os.cpu_count() or 1))
+
+
 def _core_devices() -> list[Any]:
     """A JAX device for each core that this process may use, with a thread pool of its own on that core.
 
     On JAX's shared pool a step's many small kernels hop between threads, which wastes much of a second core.
     """
-    cores = sorted(os.sched_getaffinity(0)) if _CAN_PIN else list(range(os.cpu_count() or 1))
+    cores = usable_cores()
     with _lock, ThreadPoolExecutor(1) as thread:
         for core in set(cores) - _device_of_core.keys():
             _device_of_core[core] = thread.submit(_make_device, core).result()

@@ -2,11 +2,14 @@
 
 import threading
 from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol
+
+from jax.errors import JaxRuntimeError
 
 from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.runtime.devices import is_out_of_memory, move_to_core_of, own_settings
-from jaxbandit.errors import InputError
+from jaxbandit.errors import DeviceError, InputError, LaunchError
 from jaxbandit.stats.tally import Block
 
 Page = Sequence[Block]
@@ -54,6 +57,11 @@ class TrialQueue:
     @property
     def exhausted(self) -> bool:
         return self._unclaimed == self._stop
+
+    @property
+    def can_give(self) -> bool:
+        """Whether a claim would get a trial at once."""
+        return not self.exhausted and self._has_room()
 
     @property
     def fair_share(self) -> int:
@@ -140,10 +148,7 @@ def stream(
         queue = TrialQueue(first, stop, max(room // job.outcome_bytes, 2 * width * len(workers)), len(workers))
         threads = [threading.Thread(target=_work, args=(job, compiler, device, width, queue)) for device in workers]
         try:
-            with own_settings():
-                # Copies for the other CPU clients, which share an id, load side by side in their own threads.
-                for device in {device.id: device for device in reversed(workers)}.values():
-                    job.prepare(compiler, device, width)
+            _prepare_all(job, compiler, workers, width)
             for thread in threads:
                 thread.daemon = True
                 thread.start()
@@ -166,10 +171,34 @@ def stream(
                     thread.join()
 
 
+def _prepare_all(job: Job, compiler: Compiler, workers: Sequence[Any], width: int) -> None:
+    """Each device compiles in a thread of its own. The cores share an id, and load their copies as they start work."""
+
+    def prepare(device: Any) -> None:
+        with own_settings():
+            job.prepare(compiler, device, width)
+
+    first, *others = {device.id: device for device in reversed(workers)}.values()
+    with ThreadPoolExecutor(max(1, len(others))) as threads:
+        preparing = threads.map(prepare, others)
+        prepare(first)
+        list(preparing)
+
+
 def _work(job: Job, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
     try:
         move_to_core_of(device)
         with own_settings():
             job.work(compiler, device, width, queue)
     except BaseException as error:
-        queue.close(error)
+        queue.close(_as_device_error(error, device))
+
+
+def _as_device_error(error: BaseException, device: Any) -> BaseException:
+    """For a launch or a copy that fails on a GPU in mid-run. Any other error stays as it is."""
+    is_launch = isinstance(error, LaunchError) or (isinstance(error, JaxRuntimeError) and "CUDA_ERROR" in str(error))
+    if not is_launch or is_out_of_memory(error):
+        return error
+    failure = DeviceError(device.local_hardware_id, str(error).partition("\n")[0])
+    failure.__cause__ = error
+    return failure

@@ -13,9 +13,10 @@ from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.runtime.devices import free_memory
 from jaxbandit.engines.runtime.pool import Backend, TrialQueue
 from jaxbandit.engines.runtime.tracing import digest_of
-from jaxbandit.engines.sequential.backends import Kernels, choose
+from jaxbandit.engines.sequential.backends import choose
 from jaxbandit.engines.sequential.faults import explain, overflowed
 from jaxbandit.engines.sequential.kernel_runner import KernelRunner
+from jaxbandit.engines.sequential.kernels import Kernels
 from jaxbandit.engines.sequential.lanes import (
     Facts,
     Goal,
@@ -107,7 +108,7 @@ class SequentialJob:
 
     def prepare(self, compiler: Compiler, device: Any, width: int) -> Runner:
         if kernels := self._kernels(compiler, device):
-            return kernels.runner(self.inputs, self.goal, device, width)
+            return kernels.runner(self.inputs, self.goal, device, width, compiler)
         lanes = idle_lanes(one_lane(self.traced), whole_vectors(width))
         return XlaRunner(self.traced, self.inputs, self.goal, compiler, device, lanes)
 
@@ -121,15 +122,23 @@ class SequentialJob:
         return XlaRunner(self.traced, self.inputs, self.goal, compiler, device, lanes)
 
     def work(self, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
-        runner, pages, pace, waiting = self.prepare(compiler, device, width), OpenPages(), Pace(), range(0)
+        while not (queue.closed or queue.exhausted):
+            self._work_to_tail(compiler, device, width, queue)
+
+    def _work_to_tail(self, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
+        """Until there are no more trials, or a narrower runner has finished the ones that held up all others."""
+        runner = widest = self.prepare(compiler, device, width)
+        pages, pace, waiting = OpenPages(), Pace(), range(0)
         while not queue.closed:
             size = max(1, runner.width // 4, min(pace.page_size(), queue.fair_share))
-            waiting = waiting or queue.claim(size, wait=not pages)
+            if runner is widest:
+                waiting = waiting or queue.claim(size, wait=not pages)
             if not waiting and not pages:
                 return
             began = time.perf_counter()
             stride = runner.advance(Order.of(waiting, not waiting, pace.segments, pace.segment_steps))
             seconds = time.perf_counter() - began
+            steps = max(1, stride.segments * pace.segment_steps)
             pace.update(stride, seconds, runner.width)
             for first, page in pages.record(waiting.start, stride):
                 facts = [Facts.of_rows(rows, self.arms) for rows in page]
@@ -138,9 +147,9 @@ class SequentialJob:
                     raise self.fault(first + place, self.limits[index], compiler, device)
                 queue.deliver([self.block(first, each) for each in facts])
             waiting = waiting[stride.page.shape[-1] :]
-            # The last few trials can outlast all the rest.
-            if queue.exhausted and not waiting and pages:
-                runner = runner.for_tail(len(stride.unfinished), seconds)
+            # A few trials can outlast all the rest, at the end or while the queue waits for them.
+            if pages and not waiting and not queue.can_give:
+                runner = runner.for_tail(len(stride.unfinished), seconds, steps)
 
     def block(self, first: int, facts: Facts) -> Block:
         """From the facts of consecutive trials at one δ."""

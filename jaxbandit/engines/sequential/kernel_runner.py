@@ -1,6 +1,5 @@
 """The lanes as one kernel. A lane takes trials, runs them and files their endings with no help from the host."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -15,12 +14,10 @@ from jaxbandit.engines.kernel.graph import F64, I32, I64, Graph, Value, where
 from jaxbandit.engines.kernel.loops.walker import new_walker
 from jaxbandit.engines.kernel.primitives import Rule, Site
 from jaxbandit.engines.sequential import lanes as shared
-from jaxbandit.engines.sequential.lanes import Ending, Goal, Lanes, Order, Stride
+from jaxbandit.engines.sequential.lanes import Ending, Goal, Lanes, Order, Runner, Stride
 from jaxbandit.engines.sequential.traced import TracedProgram
 from jaxbandit.engines.sequential.trial import RUNNING, Inputs, Trial
 
-# A core gives a GPU's bits, and is taken to run this many of its vectors as quickly as a GPU runs a few lanes.
-_VECTORS_IN_TAIL = 4
 # About so many pulls in bulk take as long as one step, which keeps segments of about one length in time.
 _LOG_PULLS_IN_STEP = 5
 
@@ -116,13 +113,10 @@ def build_graph(program: TracedProgram, inputs: Inputs, goal: Goal, most_work: i
 
 
 class KernelRunner:
-    def __init__(self, kernel: Any, inputs: Inputs, goal: Goal, lanes: Lanes, on_cpu: Any = None) -> None:
-        """`on_cpu` is the same kernel for the CPU, if this one is on a GPU."""
+    def __init__(self, kernel: Any, inputs: Inputs, goal: Goal, lanes: Lanes) -> None:
         self.width, self._memory = len(lanes.busy), kernel.memory()
         self._levels, self._columns = int(goal.level_count), shared.fact_layout(inputs)[0]
         self._one_lane = jax.tree.map(lambda array: array[..., 0], lanes)
-        self._on_cpu: Callable[[Lanes], KernelRunner] | None = on_cpu and partial(KernelRunner, on_cpu, inputs, goal)
-        self._tail = _VECTORS_IN_TAIL * on_cpu.width if on_cpu else 0
         fixed, table = _without_table(goal)
         memory.write(self._memory, "fixed", (inputs, fixed))
         memory.write(self._memory, "table", table)
@@ -152,7 +146,5 @@ class KernelRunner:
     def lanes(self) -> Lanes:
         return memory.read_own(self._memory, "lanes", self._one_lane, self.width)
 
-    def for_tail(self, busy: int, seconds: float) -> "KernelRunner":
-        if self._on_cpu and busy <= self._tail:
-            return self._on_cpu(shared.busiest(self.lanes(), self._tail))
+    def for_tail(self, busy: int, seconds: float, steps: int) -> Runner:
         return self

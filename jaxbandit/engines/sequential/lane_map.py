@@ -16,6 +16,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.extend import core
 
+from jaxbandit.engines.kernel.control import scan_layout
+from jaxbandit.engines.sequential.fixed_order import MOST_ACCUMULATED, in_fixed_order
+
 _ELEMENTWISE = frozenset(
     "abs add and clamp convert_element_type div eq exp expm1 floor ge gt integer_pow is_finite le log log1p lt max min "  # noqa: SIM905
     "mul ne neg not or pow rem rsqrt select_n shift_left shift_right_arithmetic shift_right_logical sign sqrt square "
@@ -23,6 +26,7 @@ _ELEMENTWISE = frozenset(
 )
 _FOLDS: dict[str, Callable[[Array, Array], Array]] = {
     "reduce_sum": lax.add,
+    "reduce_prod": lax.mul,
     "reduce_max": lax.max,
     "reduce_min": lax.min,
     "reduce_and": lax.bitwise_and,
@@ -82,6 +86,8 @@ def _inline(closed: Any, arguments: Sequence[_Value], steps: list[_Step]) -> lis
             outputs = _inline(equation.params[_CALLS[name]], inputs, steps)
         elif name == "cond" and inputs[0].laned and not equation.effects:
             outputs = _inline(_every_branch(equation), inputs, steps)
+        elif any(value.laned for value in inputs) and (ordered := in_fixed_order(equation)):
+            outputs = _inline(ordered, inputs, steps)
         else:
             outputs = [_Value(None, any(value.laned for value in inputs)) for _ in equation.outvars]
             steps.append((equation, inputs, outputs))
@@ -171,6 +177,8 @@ class _Walker:
             return bind(*arrays)
         if name == "while":
             return self._loop(params, inputs)
+        if name == "scan":
+            return self._scan(params, inputs)
         if _is_elementwise(equation):
             shape = equation.outvars[0].aval.shape
             # Every primitive here but `select_n` takes a scalar as it is.
@@ -195,7 +203,7 @@ class _Walker:
             return lax.concatenate([self.spread(value) for value in inputs], 0)
         if name == "slice" and params["strides"] is None:
             return lax.slice_in_dim(first.array, params["start_indices"][0], params["limit_indices"][0])
-        if name == "cumsum" and len(first.array) <= 2 * _FAN_IN and not params["reverse"]:
+        if name == "cumsum" and len(first.array) <= MOST_ACCUMULATED and not params["reverse"]:
             return jnp.stack(list(itertools.accumulate(first.array)))
         arms = lax.broadcasted_iota(jnp.int32, (len(first.array), self.lanes), 0)
         if name in ("argmax", "argmin") and first.array.dtype != bool:
@@ -241,6 +249,17 @@ class _Walker:
 
         start = [self.spread(value) for value in inputs[end:]]
         return lax.while_loop(lambda carry: carry[0].any(), body, (test(start)[0], start))[1]
+
+    def _scan(self, params: dict[str, Any], inputs: list[_Value]) -> list[Array]:
+        split, carried = scan_layout(params, inputs)
+        arrays = [self.spread(value) for value in inputs[split:]]
+
+        def turn(carry: list[Array], rows: list[Array]) -> tuple[list[Array], list[Array]]:
+            results = self.call(params["jaxpr"], inputs[:split], [*carry, *rows])
+            return results[:carried], results[carried:]
+
+        state, stacked = lax.scan(turn, arrays[:carried], arrays[carried:], params["length"], params["reverse"])
+        return [*state, *stacked]
 
     def _fence(self, array: Array) -> Array:
         return lax.optimization_barrier(array) if self.fences else array

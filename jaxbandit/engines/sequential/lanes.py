@@ -132,8 +132,8 @@ class Runner(Protocol):
     def lanes(self) -> Lanes:
         """On the host."""
 
-    def for_tail(self, busy: int, seconds: float) -> "Runner":
-        """Itself, or one that finishes its last `busy` trials sooner, given that the last call took `seconds`."""
+    def for_tail(self, busy: int, seconds: float, steps: int) -> "Runner":
+        """Itself, or one that finishes its `busy` trials sooner. Its last call took `seconds` for so many `steps`."""
 
 
 def one_lane(program: TracedProgram) -> Lanes:

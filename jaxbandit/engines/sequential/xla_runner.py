@@ -51,7 +51,7 @@ class XlaRunner:
     def lanes(self) -> Lanes:
         return jax.device_get(self._lanes)
 
-    def for_tail(self, busy: int, seconds: float) -> "XlaRunner":
+    def for_tail(self, busy: int, seconds: float, steps: int) -> "XlaRunner":
         narrower = whole_vectors(self.width // 16)
         if busy <= narrower < self.width:
             self._tail_seconds += seconds

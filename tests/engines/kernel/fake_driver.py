@@ -1,14 +1,13 @@
-"""NVIDIA's driver, played by the host. It runs the scalar function that the PTX is made from, a thread at a time."""
+"""NVIDIA's driver, played by the host. It runs the function that the PTX is made from, a thread at a time."""
 
 import ctypes
 from types import SimpleNamespace
 
-from jaxbandit.engines.kernel import cuda
-from jaxbandit.engines.kernel.cpu import CpuKernel
-from jaxbandit.engines.kernel.instructions import THREAD
-from tests.engines.kernel.warps_on_host import WarpsOnHost
+from jaxbandit.engines.kernel import driver, ptx
+from tests.engines.kernel.gpu_on_host import GpuOnHost
 
 MULTIPROCESSORS, BLOCKS_EACH = 3, 2
+_on_host = {}
 
 
 def card(number=0):
@@ -21,17 +20,20 @@ class FakeDriver:
     def __init__(self, monkeypatch):
         self.failures, self.allocations, self.launches, self.mistakes = {}, {}, [], []
         self.after_launch = lambda buffers: None
+        self.pinned, self.loaded = {}, []
         self._kernels, self._made = [], {}
-        library = SimpleNamespace(**{name: self._export(name, types) for name, types in cuda.SIGNATURES.items()})
-        real_ptx = cuda.ptx
+        library = SimpleNamespace(**{name: self._export(name, types) for name, types in driver.SIGNATURES.items()})
+        real_ptx = ptx.ptx
 
-        def ptx(graph, code, capability):
-            kernel = CpuKernel(graph, THREAD) if cuda.threads_in_lane(graph) == 1 else WarpsOnHost(graph)
-            self._made[(text := real_ptx(graph, code, capability)).encode()] = kernel
+        def recorded(graph, code, capability, tuning):
+            text, name = real_ptx(graph, code, capability, tuning), (code.source, code.numbers, tuning.divides_inline)
+            if name not in _on_host:
+                _on_host[name] = GpuOnHost(graph, tuning.divides_inline)
+            self._made[text.encode()] = _on_host[name]
             return text
 
-        monkeypatch.setattr(cuda, "_library", lambda: library)
-        monkeypatch.setattr(cuda, "ptx", ptx)
+        monkeypatch.setattr(driver, "_library", lambda: library)
+        monkeypatch.setattr(ptx, "ptx", recorded)
 
     def _export(self, name, types):
         def function(*arguments):
@@ -46,7 +48,21 @@ class FakeDriver:
     def cuDeviceGetAttribute(self, value, attribute, device):
         value[0] = {16: MULTIPROCESSORS, 75: 9}[attribute]
 
+    def cuModuleLoadDataEx(self, module, text, count, options, values):
+        assert [options[place] for place in range(count)] == [5, 6]
+        ctypes.memmove(values[0], b"ptxas fatal:\n no such thing", 27)
+        return self.failures["cuModuleLoadData"]
+
+    def cuMemAllocHost_v2(self, address, size):
+        memory = ctypes.create_string_buffer(size)
+        address[0] = ctypes.addressof(memory)
+        self.pinned[address[0]] = memory
+
+    def cuMemFreeHost(self, address):
+        del self.pinned[address]
+
     def cuModuleLoadData(self, module, text):
+        self.loaded.append(text)
         self._kernels.append(self._made[text])
         module[0] = len(self._kernels)
 
@@ -55,7 +71,7 @@ class FakeDriver:
         function[0] = module
 
     def cuOccupancyMaxActiveBlocksPerMultiprocessor(self, blocks, function, threads, shared):
-        blocks[0] = BLOCKS_EACH
+        blocks[0] = BLOCKS_EACH + (b".maxnreg 128" in self.loaded[function - 1])
 
     def cuMemAlloc_v2(self, address, size):
         memory = ctypes.create_string_buffer(b"\xaa" * size, size)
@@ -78,5 +94,5 @@ class FakeDriver:
         addresses = [ctypes.c_uint64.from_address(arguments[place]).value for place in range(len(kernel.buffers))]
         buffers = {buffer.name: self.allocations[at] for buffer, at in zip(kernel.buffers, addresses, strict=True)}
         self.launches.append(blocks * threads)
-        kernel.call(blocks * (kernel.width if kernel.code.numbers else threads), addresses)
+        kernel.call(blocks * kernel.width, addresses)
         self.after_launch(buffers)

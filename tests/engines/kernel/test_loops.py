@@ -13,8 +13,8 @@ from jaxbandit.engines.kernel.instructions import THREAD, Style
 from jaxbandit.engines.kernel.loops import emitter
 from jaxbandit.engines.kernel.mapping import Mapped
 from jaxbandit.problem.roots import increasing_root
+from tests.engines.kernel.gpu_on_host import IS_POSSIBLE, GpuOnHost
 from tests.engines.kernel.harness import assert_same, on_kernel, on_xla
-from tests.engines.kernel.warps_on_host import IS_POSSIBLE, WarpsOnHost
 
 pytestmark = pytest.mark.usefixtures("x64", "unoptimised")
 in_loops = partial(on_kernel, with_loops=True)
@@ -81,7 +81,7 @@ def test_every_target_adds_in_one_order(target):
         pytest.skip("it needs Linux and a C compiler")
     random = np.random.default_rng(0)
     arguments = random.standard_normal((2, 77)), random.standard_normal((2, 77, 77))
-    load = WarpsOnHost if target == "warps" else partial(cpu.CpuKernel, style=target)
+    load = GpuOnHost if target == "warps" else partial(cpu.CpuKernel, style=target)
     expected = in_loops(rounding, *arguments, load=partial(cpu.CpuKernel, style=THREAD))
     assert_same(in_loops(rounding, *arguments, load=load), expected)
 
@@ -117,4 +117,4 @@ def test_a_missing_barrier_changes_a_warps_results(monkeypatch):
     arguments = whole(40)[:2], whole(40, seed=1)[:2], whole(40, 40)[:2]
     monkeypatch.setattr(emitter.targets, "synchronise", lambda code: None)
     with pytest.raises(AssertionError):
-        assert_same(in_loops(changing_state, *arguments, load=WarpsOnHost), in_loops(changing_state, *arguments))
+        assert_same(in_loops(changing_state, *arguments, load=GpuOnHost), in_loops(changing_state, *arguments))

@@ -1,4 +1,3 @@
-import gc
 import json
 import re
 from dataclasses import dataclass
@@ -14,18 +13,14 @@ import pytest
 import jaxbandit as jb
 from jaxbandit.cli.main import execute
 from jaxbandit.core.algorithm import Criterion
-from jaxbandit.engines.kernel import cpu, cuda
+from jaxbandit.engines.kernel import cpu, ptx
 from jaxbandit.engines.kernel.instructions import THREAD, Style
 from jaxbandit.engines.kernel.loops.emitter import emitter_for
 from jaxbandit.engines.runtime import compiler
 from jaxbandit.engines.runtime.pool import TrialQueue
-from jaxbandit.engines.sequential import pages
 from jaxbandit.engines.sequential.kernel_runner import build_graph
 from jaxbandit.randomness import keys
-from jaxbandit.studies import simulation
 from jaxbandit.studies.catalogue import make_experiment
-from tests.engines.kernel.fake_driver import BLOCKS_EACH, MULTIPROCESSORS, FakeDriver, card
-from tests.engines.kernel.warps_on_host import IS_POSSIBLE
 
 BANDIT, RULE = jb.Bandit([0.6, 0.5, 0.4, 0.3]), jb.TrackAndStop("heuristic")
 run = partial(jb.simulate, RULE, BANDIT, [0.3, 0.1], trials=1500, max_pulls=3000)
@@ -179,43 +174,12 @@ def test_a_processor_without_fused_multiply_add_gets_xla(monkeypatch, fresh_prog
 
 @pytest.mark.slow
 def test_the_ptx_leaves_the_assembler_no_choice_of_rounding(graph):
-    text = cuda.ptx(graph, cuda.written(graph))
+    text = ptx.ptx(graph, ptx.written(graph))
     assert text.count(".entry") == 1
-    assert not re.search(r"\.func|\.local|approx|\.full", text)
+    assert not re.search(r"\.func|\.local|(?<!rcp\.)approx|\.full", text)
     arithmetic = set(re.findall(r"\b(?:add|sub|mul|div|fma|sqrt)[.a-z]*\.f\d\d", text))
-    assert {"fma.rn.ftz.f32", "div.rn.f64"} <= arithmetic
+    assert {"fma.rn.ftz.f32", "div.rn.f64"} <= arithmetic and "div.rn.ftz.f32" not in arithmetic
     assert all(re.fullmatch(r"\w+\.rn\.(ftz\.f32|f64)", each) for each in arithmetic), arithmetic
-
-
-@pytest.fixture
-def driver(monkeypatch, fresh_programs):
-    fake = FakeDriver(monkeypatch)
-    gc.freeze()  # The collection below need visit only what the test makes.
-    yield fake
-    compiler._programs.clear()
-    gc.collect()
-    assert (fake.mistakes, fake.allocations) == ([], {})
-
-
-def test_gpus_give_the_cpus_very_counts(monkeypatch, driver):
-    expected = tallies(run())
-    monkeypatch.setattr(simulation, "find_workers", lambda choice: [card(0), card(1)])
-    # Short calls leave many trials to end in a later one, and a tail for the CPU.
-    monkeypatch.setattr(pages, "CALL_SECONDS", 1e-3)
-    found = run()
-    assert (found[0].backend, found[0].device, tallies(found)) == ("kernel", "2 × fake", expected)
-    assert max(driver.launches) == cuda.BLOCK * BLOCKS_EACH * MULTIPROCESSORS
-
-
-@pytest.mark.skipif(not IS_POSSIBLE, reason="it needs Linux and a C compiler")
-@pytest.mark.slow
-def test_warps_give_the_cpus_very_counts_on_many_arms(monkeypatch, driver):
-    run = partial(jb.simulate, jb.EbTci("heuristic"), jb.Bandit("0.9,0.1x39"), [0.5, 0.3], trials=14, max_pulls=250)
-    expected = tallies(run())
-    monkeypatch.setattr(simulation, "find_workers", lambda choice: [card(0)])
-    monkeypatch.setattr("jaxbandit.engines.sequential.backends._CHECKED_STEPS", 3)
-    found = run()
-    assert (found[0].backend, found[0].device, tallies(found)) == ("kernel", "fake", expected)
 
 
 def test_sizes_of_one_rule_share_their_machine_code(x64):
@@ -224,33 +188,3 @@ def test_sizes_of_one_rule_share_their_machine_code(x64):
         return job._kernels(compiler.Compiler(), jax.devices()[0]).on_cpu.code.source
 
     assert source(37) == source(1000)
-
-
-def flip_a_bit(buffers):
-    state = buffers["lanes.trial.rule_state.solution"]
-    state[400] = bytes([state[400][0] ^ 1])
-
-
-@pytest.mark.parametrize(
-    ("failures", "after_launch", "reason"),
-    [
-        ({"cuModuleLoadData": 222}, None, "did not launch on GPU 0 .cuModuleLoadData gave error 222"),
-        ({"cuLaunchKernel": 701}, None, "did not launch"),
-        ({"cuMemAlloc_v2": 2}, None, "did not launch"),
-        ({}, flip_a_bit, "other results on GPU 0"),
-    ],
-)
-def test_a_gpu_that_fails_or_differs_is_left_to_xla(driver, failures, after_launch, reason):
-    driver.failures, driver.after_launch = failures, after_launch
-    job = make_experiment(RULE, BANDIT).job([Criterion(0.1)])
-    with pytest.warns(UserWarning, match=reason):
-        assert job.backend(compiler.Compiler(), [card(0), card(1)]).name == "xla"
-    assert re.search(reason, job.backend(compiler.Compiler(), [card(1)]).reason)
-    assert job.backend(compiler.Compiler(), jax.devices()).name == "kernel"
-
-
-def test_a_gpu_with_no_driver_library_is_refused_if_the_kernel_was_asked_for(monkeypatch, fresh_programs):
-    cuda._library.cache_clear()
-    monkeypatch.setattr(cuda.ctypes, "CDLL", partial(lambda load, name: load("no-such-" + name), cuda.ctypes.CDLL))
-    with pytest.warns(UserWarning), pytest.raises(jb.InputError, match="driver did not load"):
-        make_experiment(RULE, BANDIT, backend="kernel").job([Criterion(0.1)]).backend(compiler.Compiler(), [card()])

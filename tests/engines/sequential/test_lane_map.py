@@ -1,4 +1,5 @@
 import functools
+import re
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +11,18 @@ from jaxbandit.core.others import Others
 from jaxbandit.engines.sequential.lane_map import lane_map
 
 pytestmark = pytest.mark.usefixtures("x64")
+
+
+def sums(values):
+    matrix = values[:3, None] + values
+    scanned = lax.scan(lambda total, row: (total + row.sum(), row @ row), values[0], matrix, reverse=True)
+    products = matrix @ values, matrix @ matrix.T, jnp.einsum("ij,ij->i", matrix, matrix), values.prod()
+    return matrix.sum(), matrix.sum(axis=1), matrix.cumsum(axis=1), lax.cumprod(values, reverse=True), products, scanned
+
+
+def test_no_sum_of_floats_is_left_for_xla_to_order():
+    program = str(jax.make_jaxpr(lane_map(sums, fences=False))(np.ones((20, 64))))
+    assert not re.search(r"reduce_sum|reduce_prod|dot_general|cumsum|cumprod", program)
 
 
 def assorted(values, arm):
@@ -29,6 +42,8 @@ def assorted(values, arm):
         ),
         "rivals": Others(arm, len(values)).including(Others(arm, len(values)).of(values).cumsum(), -1.0),
         "constant": shared,
+        "sums": sums(values),
+        "empty": values[:0].sum() + values[:0].cumsum().size,
         "bits": lax.bitcast_convert_type(values, jnp.int64) + lax.bitcast_convert_type(values, jnp.int32)[:, 0],
         "keys": jax.random.key_data(jax.random.key(lax.optimization_barrier(arm))),
     }

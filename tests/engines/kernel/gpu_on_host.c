@@ -19,6 +19,9 @@ int32_t host_read_ptx_sreg_ntid_x(void) { return on.block_size; }
 int32_t host_read_ptx_sreg_ctaid_x(void) { return on.block; }
 int32_t host_read_ptx_sreg_nctaid_x(void) { return on.blocks; }
 
+/* A card's is within one unit of the last place of this. */
+float host_rcp_approx_ftz_f(float x) { return 1 / x; }
+
 void host_bar_warp_sync(int32_t mask) { swapcontext(&on.threads[on.lane], &on.host); }
 
 int32_t host_shfl_sync_idx_i32(int32_t mask, int32_t value, int32_t source, int32_t last) {

@@ -1,4 +1,4 @@
-"""The very function that a GPU's warps run, compiled for the host, with its barriers and shuffles played in C."""
+"""The very function that a GPU's threads run, compiled for the host, with its barriers and shuffles played in C."""
 
 import ctypes
 import functools
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
-from jaxbandit.engines.kernel import cpu, cuda
+from jaxbandit.engines.kernel import cpu, ptx
 
 IS_POSSIBLE = sys.platform == "linux" and shutil.which("cc")
 
@@ -25,14 +25,14 @@ def _library():
         return ctypes.CDLL(path)
 
 
-class WarpsOnHost:
+class GpuOnHost:
     """Takes the place of a `CpuKernel`."""
 
-    def __init__(self, graph):
-        self.buffers, self.code = graph.buffers, cuda.written(graph)
-        self.width = cuda.BLOCK // cuda.threads_in_lane(graph)
+    def __init__(self, graph, divides_inline=True):
+        self.buffers, self.code = graph.buffers, ptx.written(graph)
+        self.width = ptx.BLOCK // ptx.threads_in_lane(graph)
         self._launch, processor = _library().launch, cpu.this_processor()
-        source = cuda.source(graph, self.code).replace("ptx_kernel", "")
+        source = ptx.source(graph, self.code, divides_inline).replace("ptx_kernel", "")
         source = re.sub(r"@llvm\.nvvm\.([\w.]+)", lambda name: "@host_" + name[1].replace(".", "_"), source)
         places = range(len(self.buffers))
         loads = "\n".join(
@@ -49,7 +49,7 @@ class WarpsOnHost:
     def call(self, lanes, addresses):
         thread = ctypes.c_void_p(self._engine.get_function_address("thread"))
         buffers = (ctypes.c_void_p * len(addresses))(*addresses)
-        assert not self._launch(thread, buffers, lanes // self.width, cuda.BLOCK), "a warp's threads parted"
+        assert not self._launch(thread, buffers, lanes // self.width, ptx.BLOCK), "a warp's threads parted"
 
     def memory(self):
         return _Memory(self)
@@ -57,5 +57,6 @@ class WarpsOnHost:
 
 class _Memory(cpu.CpuMemory):
     def launch(self, lanes):
-        self.reserve("scratch", lanes * self._kernel.code.scratch)
+        if self._kernel.code.numbers:
+            self.reserve("scratch", lanes * self._kernel.code.scratch)
         super().launch(lanes)
