@@ -10,6 +10,7 @@ import typer
 
 from jaxbandit.cli import compare, describe, exact, regions, search, sweeps, trials
 from jaxbandit.cli.options import Exit
+from jaxbandit.cli.signals import run_stoppably
 from jaxbandit.cli.streams import OutputLost, guarded_streams, say, tell
 from jaxbandit.engines.runtime import cache
 from jaxbandit.errors import InputError
@@ -67,7 +68,7 @@ def main() -> NoReturn:
     _use_compilation_cache()
     # Importing and tracing make millions of objects that all stay, and the collector would keep going over them.
     gc.set_threshold(200_000)
-    status = execute(sys.argv[1:])
+    status = run_stoppably(lambda: execute(sys.argv[1:]))
     gc.freeze()
     sys.exit(status)
 

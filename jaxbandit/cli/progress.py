@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from jaxbandit.cli.signals import if_interrupted
+
 _LOG_SECONDS = 30.0
 
 
@@ -46,7 +48,9 @@ def progress_line() -> Iterator[Callable[[str, float, float | None], None]]:
     from rich.progress import BarColumn, Progress, TextColumn
 
     columns = BarColumn(), TextColumn("{task.description}")
-    with (bar := Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)):
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    # A bar hides the cursor, which must come back even if the main thread is stuck.
+    with bar, if_interrupted(bar.stop):
         task = bar.add_task("starting", total=None)
         yield report
 

@@ -9,6 +9,7 @@ from typer import Option
 
 from jaxbandit.cli import options as o
 from jaxbandit.cli.problem import Stated, read_problem, takes
+from jaxbandit.cli.signals import if_interrupted
 from jaxbandit.cli.streams import tell
 
 if TYPE_CHECKING:
@@ -91,14 +92,13 @@ def _watch(study: "Certification", given: dict[str, Any], plot: Path | None, jso
     from jaxbandit.cli.progress import progress_line
     from jaxbandit.reports.files import figure_format, write_file
 
-    kind = figure_format(plot) if plot else ""
-    try:
-        with progress_line() as show:
-            study.run(lambda note: tell(f"note: {note}"), lambda progress: show(*_described(progress)))
-    except KeyboardInterrupt:
+    def print_so_far() -> None:
         tell("interrupted: this is the state so far" + (", and the same command goes on" if given["store"] else ""))
         _print(study.found(), given, json)
-        raise
+
+    kind = figure_format(plot) if plot else ""
+    with if_interrupted(print_so_far), progress_line() as show:
+        study.run(lambda note: tell(f"note: {note}"), lambda progress: show(*_described(progress)))
     _print(found := study.found(), given, json)
     if plot:
         figure: Any = found.plot()

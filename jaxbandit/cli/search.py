@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from jaxbandit.cli import options as o
+from jaxbandit.cli.signals import if_interrupted
 from jaxbandit.cli.streams import say, tell
 
 
@@ -63,13 +64,13 @@ def search(
             print("\nTo repeat this verification:")
             say(f"  {shlex.join(words)}")
 
-    try:
+    def show_so_far() -> None:
+        tell("interrupted: this is the best candidate so far")
+        show()
+
+    with if_interrupted(show_so_far):
         with progress_bar("steps") as on_progress:
             searching.climb(on_progress)
         with progress_bar() as on_progress:
             searching.verify(on_progress)
-    except KeyboardInterrupt:
-        tell("interrupted: this is the best candidate so far")
-        show()
-        raise
     show()

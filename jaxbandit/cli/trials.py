@@ -6,6 +6,7 @@ import typer
 
 from jaxbandit.cli import options as o
 from jaxbandit.cli.problem import read_experiment, takes
+from jaxbandit.cli.signals import if_interrupted
 from jaxbandit.cli.streams import tell
 
 if TYPE_CHECKING:
@@ -102,13 +103,13 @@ def _watch(
             print_results(simulation.experiment, results)
         return results
 
-    try:
+    def show_so_far() -> None:
+        tell("interrupted: these are the trials so far")
+        show(simulation.results())
+
+    with if_interrupted(show_so_far):
         for note in simulation.notes():
             tell(f"note: {note}")
         with simulation.logging(per_trial), progress_bar() as on_progress:
             results = simulation.run(on_progress)
-    except KeyboardInterrupt:
-        tell("interrupted: these are the trials so far")
-        show(simulation.results())
-        raise
     return show(results)

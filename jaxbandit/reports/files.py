@@ -1,12 +1,12 @@
 """Writes a report's file whole, or leaves the old one as it was."""
 
 import os
-import secrets
 import stat
 from contextlib import suppress
 from pathlib import Path
 
 from jaxbandit.errors import InputError
+from jaxbandit.temporary import draft_of
 
 _FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
@@ -53,21 +53,18 @@ def _descriptor(path: Path, status: os.stat_result) -> int | None:
 
 
 def _replace(path: Path, content: bytes, old: os.stat_result | None) -> None:
-    # Not by `tempfile`, whose files ignore the umask.
-    draft = path.with_name(f".jaxbandit-{secrets.token_hex(8)}")
     try:
-        with draft.open("xb") as file:
-            if old:
-                with suppress(OSError, AttributeError):  # Only root may give a file away, and Windows has no chown.
-                    os.chown(draft, -1, old.st_gid)
-                    os.chown(draft, old.st_uid, -1)
-                draft.chmod(stat.S_IMODE(old.st_mode))
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with draft_of(path) as draft:
+            with draft.open("xb") as file:
+                if old:
+                    # Only root may give a file away, and Windows has no chown.
+                    with suppress(OSError, AttributeError):
+                        os.chown(draft, -1, old.st_gid)
+                        os.chown(draft, old.st_uid, -1)
+                    draft.chmod(stat.S_IMODE(old.st_mode))
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
     except PermissionError as error:
         raise InputError(f"cannot write {path}: {error.strerror} in the folder {path.parent}") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()

@@ -1,7 +1,7 @@
 """A row for each trial, kept as a frame or streamed to a file."""
 
 import os
-import secrets
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from jaxbandit.core.algorithm import Criterion
 from jaxbandit.custom.text import as_cell
 from jaxbandit.errors import InputError
 from jaxbandit.stats.tally import Block
+from jaxbandit.temporary import draft_of
 
 _WRITERS = {".csv": csv.CSVWriter, ".parquet": parquet.ParquetWriter}
 
@@ -27,17 +28,19 @@ class TrialLog:
             raise InputError(f"per-trial takes a file that ends in .csv or .parquet, not {target}")
         self._pulls = np.float64 if has_huge_costs else np.int64
         self._tables, self._writer = list[pa.Table](), None
+        self._cleanup = ExitStack()
         pa.array(np.zeros(1))  # This imports pandas, which would otherwise count as the first algorithm's time.
 
     def __enter__(self) -> Self:
         if self._path:
-            self._draft = self._path.resolve().with_name(f".jaxbandit-{secrets.token_hex(8)}")
             if self._path.exists() and not (self._path.is_file() and os.access(self._path, os.W_OK)):
                 raise InputError(f"cannot write {self._path}: it is not a file that may be replaced")
+            self._draft = self._cleanup.enter_context(draft_of(self._path.resolve()))
             try:
                 self._draft.parent.mkdir(parents=True, exist_ok=True)
                 self._draft.touch()
             except OSError as error:
+                self._cleanup.close()
                 raise InputError(f"cannot write {self._path}: {error.strerror}") from error
         return self
 
@@ -83,7 +86,7 @@ class TrialLog:
         except OSError as closing:
             error = error or closing
         finally:
-            self._draft.unlink(missing_ok=True)
+            self._cleanup.close()
         if isinstance(error, OSError):
             raise InputError(
                 f"cannot write {self._path}: {os.strerror(error.errno) if error.errno else error}"

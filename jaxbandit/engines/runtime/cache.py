@@ -5,8 +5,9 @@ import functools
 import hashlib
 import os
 import platform
-import tempfile
 from pathlib import Path
+
+from jaxbandit.temporary import draft_of
 
 _KEPT_ENTRIES = 500
 _CHECKSUM_BYTES = 32
@@ -34,9 +35,11 @@ def load(name: str) -> bytes | None:
 def store(name: str, content: bytes) -> None:
     with contextlib.suppress(OSError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder(), suffix=".program", delete=False) as file:
-            file.write(hashlib.sha256(content).digest() + content)
-        os.replace(file.name, folder() / name)
+        # With this suffix, a draft that outlives a kill is cleared out like any old entry.
+        with draft_of(folder() / name, ".program") as draft:
+            draft.touch(mode=0o600, exist_ok=False)
+            draft.write_bytes(hashlib.sha256(content).digest() + content)
+            draft.replace(folder() / name)
         for old in sorted(folder().glob("*.program"), key=os.path.getmtime)[:-_KEPT_ENTRIES]:
             old.unlink()
 

@@ -1,6 +1,7 @@
 """Shares trial numbers out among worker threads, and hands their outcomes back in order."""
 
 import threading
+import time
 from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -14,6 +15,8 @@ Page = Sequence[Block]
 
 CALL_SECONDS = 0.25
 """What one call to a device should last: long enough to hide Python, short enough for Ctrl-C."""
+_PATIENCE_SECONDS = 4 * CALL_SECONDS
+_STUCK = "a call to the device has not returned. If a rule is your own, check that its loops end"
 _WAITING_BYTES = 256 * 2**20
 
 
@@ -143,6 +146,12 @@ def stream(
                 page = queue.next_page()
                 first += len(page[0])
                 yield page
+        except KeyboardInterrupt as interrupt:
+            queue.close()
+            if not _end_soon(threads):
+                interrupt.add_note(_STUCK)
+            threads = []  # Compiled code cannot be stopped, so such a worker is left behind.
+            raise
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
@@ -156,6 +165,14 @@ def stream(
             for thread in threads:
                 if thread.is_alive():
                     thread.join()
+
+
+def _end_soon(threads: Sequence[threading.Thread]) -> bool:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    for thread in threads:
+        if thread.is_alive():
+            thread.join(max(0.0, deadline - time.monotonic()))
+    return not any(thread.is_alive() for thread in threads)
 
 
 def _work(job: Job, compiler: Compiler, device: Any, width: int, queue: TrialQueue) -> None:
