@@ -1,9 +1,8 @@
 """The commands that work on a store: sweep, report and merge."""
 
-import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from jaxbandit.cli import options as o
+from jaxbandit.cli.signals import if_interrupted
 from jaxbandit.cli.streams import print_file, say, tell
 from jaxbandit.errors import InputError
 
@@ -35,25 +35,21 @@ def sweep(
     """Run the grids of a file into a store. The same command resumes. Exits 1 if a cell failed."""
     if store is None and not dry_run:
         raise InputError("the store is missing: name a file for the results, as in --store results.db")
-    with _stopping_on_sigterm():
-        from jaxbandit.cli.progress import progress_bar
-        from jaxbandit.reports.rows import read_rows
-        from jaxbandit.sweeps.plan import plan_sweep
-        from jaxbandit.sweeps.sweep import run_sweep
+    from jaxbandit.cli.progress import progress_bar
+    from jaxbandit.reports.rows import read_rows
+    from jaxbandit.sweeps.plan import plan_sweep
+    from jaxbandit.sweeps.sweep import run_sweep
 
-        with progress_bar("experiments checked") as on_progress:
-            cells = plan_sweep(file, store, on_progress)
-        for line in dict.fromkeys(f"{each.cell.labels['instance']}: {each.reading}" for each in cells if each.reading):
-            (tell if json else say)(line)
-        if dry_run or store is None:
-            _print_estimates(cells, json)
-            return
-        try:
-            with progress_bar() as on_progress:
-                failed = run_sweep(cells, store, device, scheduler, on_progress, lambda note: tell(f"note: {note}"))
-        except KeyboardInterrupt:
-            tell("interrupted: the trials so far are stored, and the same command resumes")
-            raise
+    with progress_bar("experiments checked") as on_progress:
+        cells = plan_sweep(file, store, on_progress)
+    for line in dict.fromkeys(f"{each.cell.labels['instance']}: {each.reading}" for each in cells if each.reading):
+        (tell if json else say)(line)
+    if dry_run or store is None:
+        _print_estimates(cells, json)
+        return
+    resuming = partial(tell, "interrupted: the trials so far are stored, and the same command resumes")
+    with if_interrupted(resuming), progress_bar() as on_progress:
+        failed = run_sweep(cells, store, device, scheduler, on_progress, lambda note: tell(f"note: {note}"))
     if json or len(cells) <= _MOST_CELLS_SHOWN:
         _print_rows(read_rows(store, only={planned.cell.id for planned in cells}), json)
     else:
@@ -108,22 +104,13 @@ def merge(
     sources: Annotated[list[Path], Argument(metavar="FROM.db...", help="Stores to read; they stay as they are.")],
     *,
     store: Annotated[Path, Option("--store", metavar="S.db", help="The store to add them to, or to make.")],
+    rescue: Annotated[bool, Option("--rescue", help="Take the intact records of stores that are damaged.")] = False,
 ) -> None:
     """Add the cells and trials of other stores to one. No trial counts twice."""
     from jaxbandit.sweeps.merge import merge_stores
 
-    with _stopping_on_sigterm():
-        say(f"{store} holds {merge_stores(sources, store):,} cells")
-
-
-@contextmanager
-def _stopping_on_sigterm() -> Iterator[None]:
-    """A batch system's SIGTERM then saves the work, as Ctrl-C does."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    cells = merge_stores(sources, store, rescue, lambda note: tell(f"note: {note}"))
+    say(f"{store} holds {cells:,} cells")
 
 
 def _read_conditions(conditions: list[str]) -> dict[str, list[str]]:

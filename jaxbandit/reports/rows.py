@@ -89,7 +89,7 @@ class Row:
 def read_rows(path: Path, only: Collection[str] | None = None) -> list[Row]:
     """A row for each cell, or for those whose ids are in `only`."""
     with read_store(path) as store:
-        return [_row(cell, store.blocks(cell)) for cell in store.cells() if only is None or cell.id in only]
+        return [_row(cell, store.blocks(cell.id)) for cell in store.cells() if only is None or cell.id in only]
 
 
 def select(rows: list[Row], wanted: Mapping[str, Collection[str]]) -> list[Row]:

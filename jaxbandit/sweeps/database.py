@@ -5,20 +5,22 @@ import sqlite3
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from jaxbandit.errors import InputError
+from jaxbandit.sweeps import checksums
+from jaxbandit.temporary import temporary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"JXBD")
 _BUSY_SECONDS = 120
 
 # The default rollback journal, because a write-ahead log is unsafe on a cluster's network file system.
-_SCHEMA = f"""
+_FORMAT_1 = f"""
 BEGIN IMMEDIATE;
 PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
 CREATE TABLE cells (
     id TEXT PRIMARY KEY, identity TEXT NOT NULL, request TEXT NOT NULL, facts TEXT NOT NULL, labels TEXT NOT NULL,
     goal TEXT NOT NULL, verdict_at INTEGER, failure TEXT, place INTEGER NOT NULL
@@ -29,14 +31,15 @@ CREATE TABLE blocks (
     seconds REAL NOT NULL, compile_seconds REAL NOT NULL, origin TEXT NOT NULL REFERENCES origins,
     PRIMARY KEY (cell, first, stop)
 );
-COMMIT;
 """
 _NO_LOCKS = (
     "is on a file system whose locks do not work ({error}): put the store on a local disk, or mount this one with locks"
 )
 _ADVICE = {
     sqlite3.SQLITE_NOTADB: "is not a jaxbandit store, or its start is damaged: name another file",
-    sqlite3.SQLITE_CORRUPT: "is damaged ({error}): use a copy, or rescue it with the .recover command of sqlite3",
+    sqlite3.SQLITE_CORRUPT: "is damaged ({error}): use a copy, "
+    "or save its intact records with `jaxbandit merge --rescue {path} --store NEW.db`",
+    sqlite3.SQLITE_READONLY: "is read-only: copy it, or `merge` it into a new store, and go on with that",
     sqlite3.SQLITE_IOERR_LOCK: _NO_LOCKS,
     sqlite3.SQLITE_IOERR_RDLOCK: _NO_LOCKS,
     sqlite3.SQLITE_FULL: "cannot grow, as the disk is full. What it held is safe: free space and run this again",
@@ -52,7 +55,7 @@ class StoreError(InputError):
 
 
 def damaged(path: Path, cause: object) -> StoreError:
-    return StoreError(f"{path} {_ADVICE[sqlite3.SQLITE_CORRUPT].format(error=cause)}")
+    return StoreError(f"{path} {_ADVICE[sqlite3.SQLITE_CORRUPT].format(error=cause, path=path)}")
 
 
 @contextmanager
@@ -64,12 +67,33 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", 0)
         advice = _ADVICE.get(code) or _ADVICE.get(code & 0xFF, "cannot be used: {error}")
-        raise StoreError(f"{path} {advice.format(error=error)}") from error
+        raise StoreError(f"{path} {advice.format(error=error, path=path)}") from error
 
 
 @contextmanager
 def connect(path: Path, create: bool) -> Iterator[sqlite3.Connection]:
     """A connection to a sound store of a version that this one knows. Any other file is left untouched."""
+    with connect_unchecked(path, create) as connection:
+        with explained(path):
+            # In one transaction, so that no sweep is halfway through a write.
+            connection.execute("BEGIN")
+            blank = _is_blank(connection, path)
+            if not blank:
+                _check_structure(connection, path)
+                _check_records(connection, path)
+            connection.rollback()
+            if blank and create:
+                _make_tables(connection)
+        if create or not blank:
+            yield connection
+            return
+    # A sweep that is starting, or was killed as it started, has left a store with no tables.
+    with closing(scratch_store()) as empty:
+        yield empty
+
+
+@contextmanager
+def connect_unchecked(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
     if not create and not path.exists():
         raise StoreError(f"there is no store {path}: `sweep FILE.toml --store {path}` makes one")
     _check_locks(path)
@@ -79,27 +103,31 @@ def connect(path: Path, create: bool) -> Iterator[sqlite3.Connection]:
         connection = sqlite3.connect(address, _BUSY_SECONDS, uri=True)
     connection.text_factory = bytes.decode
     with closing(connection):
-        with explained(path):
-            # In one transaction, so that no sweep is halfway through a write.
-            connection.execute("BEGIN")
-            blank = _is_blank(connection, path)
-            if not blank:
-                _check_structure(connection, path)
-            connection.rollback()
-            if blank and create:
-                connection.executescript(_SCHEMA)
-        if create or not blank:
-            yield connection
-            return
-    # A sweep that is starting, or was killed as it started, has left a store with no tables.
-    with closing(_empty_store()) as empty:
-        yield empty
+        yield connection
 
 
-def _empty_store() -> sqlite3.Connection:
-    empty = sqlite3.connect(":memory:")
-    empty.executescript(_SCHEMA)
-    return empty
+def scratch_store(with_checksums: bool = True) -> sqlite3.Connection:
+    """An empty one. If it outgrows SQLite's cache, it moves to a file that has no name."""
+    scratch = sqlite3.connect("")
+    _make_tables(scratch, with_checksums)
+    return scratch
+
+
+def _make_tables(connection: sqlite3.Connection, with_checksums: bool = True) -> None:
+    """A new store is made as an old one is upgraded, so the two cannot differ."""
+    connection.executescript(_FORMAT_1)
+    if with_checksums:
+        checksums.add_checksums(connection)
+    connection.commit()
+
+
+def _check_version(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise StoreError(
+            f"{path} has format version {version}, and this jaxbandit reads up to {FORMAT_VERSION}: upgrade jaxbandit"
+        )
+    if version < 1:
+        raise damaged(path, "it has no format version")
 
 
 def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
@@ -111,10 +139,7 @@ def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
         return True
     if application != _APPLICATION_ID:
         raise StoreError(f"{path} {_ADVICE[sqlite3.SQLITE_NOTADB]}")
-    if version > FORMAT_VERSION:
-        raise StoreError(
-            f"{path} has format version {version}, and this jaxbandit reads up to {FORMAT_VERSION}: upgrade jaxbandit"
-        )
+    _check_version(version, path)
     return False
 
 
@@ -123,13 +148,21 @@ def _check_structure(connection: sqlite3.Connection, path: Path) -> None:
     [(length,)] = connection.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
     if (missing := length - path.stat().st_size) > 0:
         raise damaged(path, f"it ends {missing:,} bytes early")
-    columns = "SELECT tables.name, columns.name FROM sqlite_master tables, pragma_table_info(tables.name) columns"
-    with closing(_empty_store()) as empty:
+    columns = "SELECT t.name, c.name, c.type, c.pk FROM sqlite_master t, pragma_table_info(t.name) c"
+    with closing(scratch_store(checksums.has_checksums(connection))) as empty:
         if set(empty.execute(columns)) - set(connection.execute(columns)):
             raise damaged(path, "a table or a column is missing")
     if connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
         raise damaged(path, "it fails SQLite's integrity check")
-    if connection.execute("PRAGMA foreign_key_check(blocks)").fetchall():
+
+
+def _check_records(connection: sqlite3.Connection, path: Path) -> None:
+    """SQLite checks its pages and indexes, and not the values in them."""
+    if checksums.has_checksums(connection):
+        checksums.verify(connection)
+    elif connection.execute("SELECT name FROM sqlite_master WHERE name = 'totals'").fetchall():
+        raise damaged(path, "its format version is not that of its tables")
+    elif connection.execute("PRAGMA foreign_key_check(blocks)").fetchall():
         raise damaged(path, "a block has lost its cell or its origin")
 
 
@@ -166,8 +199,5 @@ def only_writer(path: Path) -> Iterator[None]:
                 raise StoreError(
                     f"another sweep is writing to {path}: wait for it, or use another store and `merge` the two"
                 ) from error
-        try:
+        with temporary(lock):
             yield
-        finally:
-            with suppress(OSError):
-                lock.unlink()

@@ -21,7 +21,7 @@ class Account:
 
     def __init__(self, cell: Cell, store: Store) -> None:
         self.cell, self.tally = cell, Tally()
-        self._store, self._ahead = store, store.blocks(cell)
+        self._store, self._ahead = store, store.blocks(cell.id)
         self._catch_up()
 
     @property
@@ -29,7 +29,7 @@ class Account:
         return not self.cell.failure and not self.cell.is_finished(self.tally.trials)
 
     def add(self, block: StoredBlock) -> None:
-        self._store.add_block(self.cell, block)
+        self._store.add_block(self.cell.id, block)
         self._ahead.setdefault(block.span, block)
         self._catch_up()
 

@@ -1,31 +1,30 @@
 """Copies the cells, blocks and tiles' counts of other stores into one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from jaxbandit.sweeps.records import Cell
+from jaxbandit.sweeps.rescue import rescued_store
 from jaxbandit.sweeps.store import read_store, write_store
 
 
-def merge_stores(sources: Sequence[Path], target: Path) -> int:
-    """Returns the number of cells that `target` then holds. Merging again changes nothing."""
+def merge_stores(
+    sources: Sequence[Path], target: Path, rescue: bool = False, on_note: Callable[[str], None] = lambda note: None
+) -> int:
+    """Returns the number of cells that `target` then holds. Merging again changes nothing.
+
+    With `rescue`, a damaged source gives its intact records, and is not refused.
+    """
     offered = {}
     for path in sources:
-        with read_store(path) as source:
+        with rescued_store(path, on_note) if rescue else read_store(path) as source:
             offered[path] = source.cells()
     with write_store(target) as store:
         cells = {cell.id: cell for cell in store.cells()}
         for path, theirs in offered.items():
             store.put_cells([cell for cell in theirs if cell.id not in cells])
-            with read_store(path) as source:
-                for cell in theirs:
-                    for block in source.blocks(cell).values():
-                        store.add_block(cell, block)
-                    store.commit_if_due()
-                for batch in source.tile_batches():
-                    for span, counts in source.tile_counts(batch).items():
-                        store.add_tile_counts(batch, span, counts)
-                    store.commit_if_due()
+            with rescued_store(path) if rescue else read_store(path) as source:
+                store.add_trials_of(source)
             # After the blocks, so that a merge cut short leaves each finished cell finished.
             winners = [cell for cell in theirs if cell.id not in cells or _ambition(cell) > _ambition(cells[cell.id])]
             store.put_cells(winners)

@@ -1,8 +1,9 @@
 """What a store holds: cells, and blocks of their trials."""
 
+import json
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 from jaxbandit.core.algorithm import Criterion
 from jaxbandit.stats.tally import Tally
@@ -42,6 +43,17 @@ class Cell:
     verdict_at: int | None = None
     """The number of trials at which a cell that runs until its verdict got one, or gave up."""
     failure: str | None = None
+
+    @classmethod
+    def from_row(cls, row: tuple[Any, ...]) -> Self:
+        name, identity, request, facts, labels, goal, verdict_at, failure = row[:8]
+        load = json.loads
+        return cls(name, load(identity), request, load(facts), load(labels), Goal(**load(goal)), verdict_at, failure)
+
+    def to_row(self) -> tuple[Any, ...]:
+        """The columns of a store's `cells`, up to its place."""
+        about = map(compact_json, (self.facts, self.labels, asdict(self.goal)))
+        return self.id, compact_json(self.identity), self.request, *about, self.verdict_at, self.failure
 
     @property
     def delta(self) -> float:
@@ -101,6 +113,10 @@ class StoredBlock:
     @property
     def span(self) -> Span:
         return self.first, self.first + self.tally.trials
+
+
+def compact_json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))
 
 
 def chain(spans: Iterable[Span], first: int, limit: int) -> list[Span]:

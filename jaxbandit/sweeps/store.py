@@ -6,26 +6,20 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from jaxbandit.core.guarantee import Bound
 from jaxbandit.stats.tally import Tally
-from jaxbandit.sweeps.database import StoreError, connect, damaged, explained, only_writer
-from jaxbandit.sweeps.records import Cell, Goal, Span, StoredBlock
+from jaxbandit.sweeps import checksums
+from jaxbandit.sweeps.checksums import BLOCKS, CELLS, ORIGINS, TABLES, TILE_COUNTS, Row, Table
+from jaxbandit.sweeps.database import connect, damaged, explained, only_writer
+from jaxbandit.sweeps.records import Cell, Span, StoredBlock, compact_json
+from jaxbandit.sweeps.soundness import is_sound
 from jaxbandit.values import digest
 
 _COMMIT_SECONDS = 2.0
-_CELL_COLUMNS = "id, identity, request, facts, labels, goal, verdict_at, failure"
-# The table is made when it is first needed. Versions that do not know it leave it alone.
-_TILE_TABLE = """CREATE TABLE IF NOT EXISTS tile_counts (
-    batch TEXT NOT NULL, first INTEGER NOT NULL, stop INTEGER NOT NULL, counts BLOB NOT NULL,
-    PRIMARY KEY (batch, first, stop)
-)"""
-# What every version has stored of a cell, and what reports take for granted.
-_FACTS = {"result", "vacuous", "means", "weights", "characteristic_time"}
-_PREMISES = {"algorithm", "options", "family", "arms", "epsilon", "delta", "seed", "guarantee", "guarantee_reason"}
+# Of a rescued block whose origin was damaged.
+_LOST_ORIGIN = {"device": "unknown", "backend": "unknown"}
 
 
 class Store:
@@ -33,70 +27,66 @@ class Store:
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path, self._connection = path, connection
-        self._waiting: list[tuple[str, tuple[Any, ...]]] = []
+        self._waiting: list[tuple[Table, Row]] = []
+        self._places: dict[str, int] = {}
+        self._origins: dict[str, dict[str, str]] = {}
         self._committed = time.monotonic()
-        self._check_records()
+        self._check_format_1()
 
     def cells(self) -> list[Cell]:
-        rows = self._query(f"SELECT {_CELL_COLUMNS} FROM cells ORDER BY place")
-        load = json.loads
-        return [
-            Cell(name, load(identity), request, load(facts), load(labels), Goal(**load(goal)), verdict_at, failure)
-            for name, identity, request, facts, labels, goal, verdict_at, failure in rows
-        ]
+        return [Cell.from_row(row) for row in self._cell_rows()]
 
     def spans(self) -> dict[str, list[Span]]:
-        """By cell, with an empty list for a cell that has no blocks."""
+        """By cell, with an empty list for a cell that has no blocks. After a rescue, a block may have no cell."""
         spans = defaultdict(list)
-        for cell, first, stop in self._query("SELECT cell, first, stop FROM blocks"):
-            spans[cell].append((first, stop))
+        with explained(self.path):
+            for cell, first, stop in self._connection.execute("SELECT cell, first, stop FROM blocks").fetchall():
+                spans[cell].append((first, stop))
         return spans
 
-    def blocks(self, cell: Cell) -> dict[Span, StoredBlock]:
-        rows = self._query(
-            "SELECT first, stop, tally, seconds, compile_seconds, origins.origin "
-            "FROM blocks JOIN origins ON origins.id = blocks.origin WHERE cell = ?",
-            cell.id,
-        )
+    def blocks(self, cell: str) -> dict[Span, StoredBlock]:
         return {
             (first, stop): StoredBlock(
-                first, Tally.from_json(json.loads(tally)), seconds, compiling, json.loads(origin)
+                first, Tally.from_json(json.loads(tally)), seconds, compiling, self._origin(origin)
             )
-            for first, stop, tally, seconds, compiling, origin in rows
+            for _, first, stop, tally, seconds, compiling, origin in self._read(BLOCKS, "cell = ?", cell)
         }
-
-    def tile_batches(self) -> list[str]:
-        return [name for (name,) in self._tile_query("SELECT DISTINCT batch FROM tile_counts")]
 
     def tile_counts(self, batch: str) -> dict[Span, bytes]:
         """What `certify` and `calibrate` have counted in this batch of tiles, by the trials' numbers."""
-        rows = self._tile_query("SELECT first, stop, counts FROM tile_counts WHERE batch = ?", batch)
-        return {(first, stop): counts for first, stop, counts in rows}
+        return {(first, stop): counts for _, first, stop, counts in self._read(TILE_COUNTS, "batch = ?", batch)}
 
     def add_tile_counts(self, batch: str, span: Span, counts: bytes) -> None:
-        self._waiting.append((_TILE_TABLE, ()))
-        self._waiting.append(("INSERT OR IGNORE INTO tile_counts VALUES (?, ?, ?, ?)", (batch, *span, counts)))
+        self._waiting.append((TILE_COUNTS, (batch, *span, counts)))
 
     def put_cells(self, cells: Iterable[Cell]) -> None:
         """Adds or updates these cells, and lists them after the others."""
-        [(last,)] = self._query("SELECT coalesce(max(place), 0) FROM cells")
-        statement = f"INSERT OR REPLACE INTO cells ({_CELL_COLUMNS}, place) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        for place, cell in enumerate(cells, last + 1):
-            about = map(_json, (cell.facts, cell.labels, asdict(cell.goal)))
-            row = (cell.id, _json(cell.identity), cell.request, *about, cell.verdict_at, cell.failure, place)
-            self._waiting.append((statement, row))
+        stored, rows = self._cell_rows(), [cell.to_row() for cell in cells]
+        self._places = {row[0]: row[-1] for row in stored}
+        # A finished sweep writes nothing, so its store may be read-only.
+        if rows and rows != [row[:-1] for row in stored[-len(rows) :]]:
+            for place, row in enumerate(rows, max(self._places.values(), default=0) + 1):
+                self._places[row[0]] = place
+                self._waiting.append((CELLS, (*row, place)))
         self.commit()
 
     def put_ending(self, cell: Cell) -> None:
-        """Records the cell's verdict or failure."""
-        statement = "UPDATE cells SET verdict_at = ?, failure = ? WHERE id = ?"
-        self._waiting.append((statement, (cell.verdict_at, cell.failure, cell.id)))
+        """Records the verdict or failure of a cell that was put."""
+        self._waiting.append((CELLS, (*cell.to_row(), self._places[cell.id])))
 
-    def add_block(self, cell: Cell, block: StoredBlock) -> None:
-        origin = digest(block.origin)
-        row = (cell.id, *block.span, _json(block.tally.to_json()), block.seconds, block.compile_seconds, origin)
-        self._waiting.append(("INSERT OR IGNORE INTO origins VALUES (?, ?)", (origin, _json(block.origin))))
-        self._waiting.append(("INSERT OR IGNORE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?)", row))
+    def add_block(self, cell: str, block: StoredBlock) -> None:
+        origin, tally = digest(block.origin), compact_json(block.tally.to_json())
+        # As SQLite will give them back, which is with no sign on a zero.
+        times = float(block.seconds) + 0.0, float(block.compile_seconds) + 0.0
+        self._waiting.append((ORIGINS, (origin, compact_json(block.origin))))
+        self._waiting.append((BLOCKS, (cell, *block.span, tally, *times, origin)))
+
+    def add_trials_of(self, source: "Store") -> None:
+        """All of its blocks and counts of tiles."""
+        for table in (ORIGINS, BLOCKS, TILE_COUNTS):
+            for key in source._keys(table):
+                self._waiting += [(table, row) for row in source._read(table, f"{table.key[0]} = ?", key)]
+                self.commit_if_due()
 
     def commit_if_due(self) -> None:
         """A commit waits for the disk, so many quick cells share one."""
@@ -104,30 +94,41 @@ class Store:
             self.commit()
 
     def commit(self) -> None:
-        # Each statement may run twice, so an interrupt at any point here is mended by the next commit.
-        with explained(self.path), self._connection:
-            for statement, row in self._waiting:
-                self._connection.execute(statement, row)
+        # Each row may be written twice, so an interrupt at any point here is mended by the next commit.
+        if self._waiting:
+            with explained(self.path), self._connection as connection:
+                connection.rollback()
+                connection.execute("BEGIN IMMEDIATE")
+                if not checksums.has_checksums(connection):
+                    checksums.add_checksums(connection)
+                for table, row in self._waiting:
+                    checksums.write(connection, table, row)
         self._waiting, self._committed = [], time.monotonic()
 
-    def _check_records(self) -> None:
-        """SQLite checks its pages, and not the text in them."""
-        try:
-            sound = all(_is_sound(cell, self.blocks(cell)) for cell in self.cells())
-        except StoreError:
-            raise
-        except (ValueError, TypeError, LookupError, AttributeError, ZeroDivisionError) as error:
-            raise damaged(self.path, "a record cannot be read") from error
-        if not sound:
-            raise damaged(self.path, "a record does not add up")
-
-    def _tile_query(self, statement: str, *parameters: Any) -> list[Any]:
-        has_table = self._query("SELECT name FROM sqlite_master WHERE name = 'tile_counts'")
-        return self._query(statement, *parameters) if has_table else []
-
-    def _query(self, statement: str, *parameters: Any) -> list[Any]:
+    def _check_format_1(self) -> None:
         with explained(self.path):
-            return self._connection.execute(statement, parameters).fetchall()
+            if checksums.has_checksums(self._connection):
+                return
+            for table in TABLES:
+                if not all(is_sound(table, row) for row in checksums.read(self._connection, table)):
+                    raise damaged(self.path, f"a record in its table {table.name} does not add up")
+
+    def _cell_rows(self) -> list[Row]:
+        return self._read(CELLS, "1 ORDER BY place")
+
+    def _origin(self, name: str) -> dict[str, str]:
+        if name not in self._origins:
+            rows = self._read(ORIGINS, "id = ?", name)
+            self._origins[name] = json.loads(rows[0][1]) if rows else _LOST_ORIGIN
+        return self._origins[name]
+
+    def _keys(self, table: Table) -> list[str]:
+        with explained(self.path):
+            return list(dict.fromkeys(row[0] for row in checksums.read(self._connection, table)))
+
+    def _read(self, table: Table, condition: str, *parameters: Any) -> list[Row]:
+        with explained(self.path):
+            return list(checksums.read(self._connection, table, condition, *parameters))
 
 
 @contextmanager
@@ -145,25 +146,3 @@ def write_store(path: Path) -> Iterator[Store]:
             yield store
         finally:
             store.commit()
-
-
-def _is_sound(cell: Cell, blocks: dict[Span, StoredBlock]) -> bool:
-    premises = cell.facts["result"]
-    return (
-        cell.id == digest(cell.identity)
-        and cell.facts.keys() >= _FACTS
-        and premises.keys() >= _PREMISES
-        and all(Bound(**bound).name for bound in premises["bounds"])
-        and cell.labels.keys() >= {"algorithm", "instance"}
-        and all(span == each.span and each.origin["device"] and _adds_up(each.tally) for span, each in blocks.items())
-    )
-
-
-def _adds_up(tally: Tally) -> bool:
-    if tally.weighted:
-        return max(tally.costed_trials, tally.errors + tally.censored) <= tally.trials
-    return tally.errors + tally.censored <= tally.costed_trials == tally.trials
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"))

@@ -9,7 +9,7 @@ import pytest
 import jaxbandit as jb
 from jaxbandit.reports.figures import MAX_PANELS, charts
 from jaxbandit.reports.rows import read_rows
-from tests.sweeps.harness import RULE, SCHEDULE, command, query, report, sweep
+from tests.sweeps.harness import RULE, SCHEDULE, as_format_1, command, query, report, sweep
 
 HOSTILE = r'=1+1</td><script>alert("x")</script> $\frac$, "a"'
 NAMED = RULE.replace("0.4] }", f"0.4], label = '{HOSTILE}' }}").replace('" }]', f"\", label = '_{HOSTILE}' }}]")
@@ -126,7 +126,7 @@ def test_a_store_with_no_trials_or_very_many_panels_still_reports(tmp_path):
     sweep(path, "trials = 10" + SCHEDULE.replace("1000", "{ from = 1e3, to = 1e6, count = 14 }"))
     figure = drawn(path, "error-delta")
     assert len(figure.axes) == MAX_PANELS and "--where" in figure.get_suptitle()
-    query(path, "DELETE FROM blocks")
+    query(as_format_1(path), "DELETE FROM blocks")
     assert command("report", path, "--html", tmp_path / "r.html").status == 0
     assert "28 cells: 28 unfinished" in command("report", path).out
 

@@ -10,6 +10,7 @@ from contextlib import closing, redirect_stderr, redirect_stdout
 from typing import NamedTuple
 
 from jaxbandit.cli.main import execute
+from jaxbandit.sweeps.checksums import TABLES
 
 RULE = """
 [[grid]]
@@ -77,6 +78,15 @@ def counts(records):
 def query(store, statement):
     with closing(sqlite3.connect(store, timeout=60)) as connection, connection:
         return connection.execute(statement).fetchall()
+
+
+def as_format_1(store):
+    """Takes its checksums away, after which a test may also edit it."""
+    for table in TABLES:
+        query(store, f"ALTER TABLE {table.name} DROP COLUMN checksum")
+    query(store, "DROP TABLE totals")
+    query(store, "PRAGMA user_version = 1")
+    return store
 
 
 def trials_run(store):

@@ -6,7 +6,7 @@ from hypothesis import given, strategies as st
 import jaxbandit as jb
 from jaxbandit.sweeps import blocks
 from jaxbandit.sweeps.records import chain
-from tests.sweeps.harness import RULE, SCHEDULE, command, counts, query, report, sweep, trials_run
+from tests.sweeps.harness import RULE, SCHEDULE, as_format_1, command, counts, query, report, sweep, trials_run
 
 pytestmark = pytest.mark.usefixtures("as_for_users")
 
@@ -118,7 +118,7 @@ def test_an_unfinished_cell_counts_its_unbroken_start_with_the_anytime_interval(
     start = sweep(store, "trials = 200" + SCHEDULE).records
     sweep(store, "trials = 230" + SCHEDULE)
     sweep(store, "trials = 900" + SCHEDULE)
-    query(store, "DELETE FROM blocks WHERE first = 200")
+    query(as_format_1(store), "DELETE FROM blocks WHERE first = 200")
     for record, fixed in zip(report(store), start, strict=True):
         assert (record["status"], record["trials"], record["errors"]) == ("unfinished", 200, fixed["errors"])
         assert record["interval_method"] == "confidence-sequence"
