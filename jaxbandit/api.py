@@ -1,7 +1,6 @@
 """The Python forms of `compare`, `sweep` and a report's figures."""
 
 import tempfile
-import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.bandits.random_bandits import RandomBandits
 from jaxbandit.core.algorithm import Algorithm
+from jaxbandit.custom.text import warn
 from jaxbandit.custom.user_files import UserFiles
 from jaxbandit.errors import InputError
 from jaxbandit.reports.comparison import Comparison
@@ -59,7 +59,7 @@ def compare(
     if target is None and contest.size * columns <= _KEPT_NUMBERS:
         contest = Contest(named, problem, delta, trials, keeps_trials=(target := True), **how)
     for note in contest.notes():
-        warnings.warn(note, stacklevel=2)
+        warn(note, stacklevel=2)
     with contest.logging(target) as log:
         return Comparison(contest.run(), problem.describe(), contest.confidence, log)
 
@@ -78,7 +78,7 @@ def sweep(
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "sweep.db") if store is None else Path(store).expanduser()
         cells = plan_sweep(grids if isinstance(grids, Mapping) else Path(grids).expanduser(), path)
-        run_sweep(cells, path, device, scheduler, on_note=lambda note: warnings.warn(note, stacklevel=1))
+        run_sweep(cells, path, device, scheduler, on_note=warn)
         return to_frame(read_rows(path, only={planned.cell.id for planned in cells}))
 
 

@@ -1,11 +1,23 @@
 """The one exception that means: the input is wrong, and this is why."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
 class InputError(ValueError):
     """Bad input. Its message is one line that names the value and the fix."""
+
+    def __str__(self) -> str:
+        """
+        >>> str(InputError("not " + "9" * 5000))
+        'not 99999999…99999999 (5,000 digits)'
+        """
+        return re.sub(r"\d{100,}", _in_short, super().__str__())
+
+
+def _in_short(digits: re.Match[str]) -> str:
+    return f"{digits[0][:8]}…{digits[0][-8:]} ({len(digits[0]):,} digits)"
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:

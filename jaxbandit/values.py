@@ -3,7 +3,8 @@
 import hashlib
 import json
 import math
-from decimal import Decimal, InvalidOperation
+import sys
+from decimal import ROUND_UP, Context, Decimal, InvalidOperation
 from fractions import Fraction
 
 from jaxbandit.errors import InputError
@@ -41,12 +42,23 @@ def rounding_slack(largest: float) -> Fraction:
     return Fraction(10) ** (Decimal(f"{largest:.{_DIGITS}g}").adjusted() + 1 - _DIGITS) / 2
 
 
+def refuse_huge(name: str, value: object) -> None:
+    """A float cannot hold such an integer, and Python may refuse to print it."""
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise too_many_digits(name)
+
+
+def too_many_digits(name: str) -> InputError:
+    return InputError(f"{name} has a whole number of over 308 digits: give a smaller one")
+
+
 def count(name: str, value: object, *, least: int = 1, most: int = 10**18) -> int:
     """A whole number, written as 1000000, 1_000_000 or 1e6.
 
     >>> count("trials", "1e6")
     1000000
     """
+    refuse_huge(name, value)
     try:
         exact = Decimal(str(value))
     except InvalidOperation:
@@ -62,6 +74,7 @@ def count(name: str, value: object, *, least: int = 1, most: int = 10**18) -> in
 
 def number(name: str, value: object) -> float:
     """A finite real number. Going through `str` keeps the decimal that a float32 was typed as."""
+    refuse_huge(name, value)
     try:
         parsed = float(str(value))
     except ValueError:
@@ -97,6 +110,20 @@ def probability(name: str, value: object) -> float:
 def digest(record: object) -> str:
     """A name for anything that JSON can hold."""
     return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def format_confidence(confidence: float, digits: int = 10) -> str:
+    """As a percentage, with more than `digits` figures where those would round it to certainty.
+
+    >>> format_confidence(0.99), format_confidence(0.999999999999999), format_confidence(1 - 1e-30)
+    ('99%', '99.9999999999999%', 'over 99.99999999999999%')
+    """
+    if confidence >= 1:  # Its risk is too small for a float to show.
+        return f"over {format_confidence(math.nextafter(1, 0))}"
+    if (shown := f"{100 * confidence:.{digits}g}") != "100":
+        return f"{shown}%"
+    risk = Context(prec=2, rounding=ROUND_UP).subtract(1, Decimal(repr(float(confidence))))
+    return f"{(100 * (1 - risk)).normalize():f}%"
 
 
 def format_count(value: int) -> str:

@@ -12,6 +12,7 @@ from jaxbandit.bandits.kinds import make_rewards
 from jaxbandit.bandits.linear import in_order_of, linear_means, read_features
 from jaxbandit.bandits.numbers import MAX_ARMS, runs_in
 from jaxbandit.core.rewards import Rewards
+from jaxbandit.custom.text import printable
 from jaxbandit.errors import InputError
 from jaxbandit.files.cells import Cells
 from jaxbandit.files.columns import Arms, refuse_summaries
@@ -197,7 +198,7 @@ class Bandit:
 
     def name_of(self, arm: int) -> str:
         """Its number, and any label."""
-        return f"arm {arm}" + (f" ({self.labels[arm]})" if self.labels and self.labels[arm] else "")
+        return f"arm {arm}" + (f" ({printable(self.labels[arm])})" if self.labels and self.labels[arm] else "")
 
     def reading(self) -> str | None:
         """What was read, for a bandit from a table."""
@@ -217,7 +218,7 @@ class Bandit:
         return float(self.levels[self.run_of(arm)])
 
     def __repr__(self) -> str:
-        return f"Bandit({self.describe()!r}, family={self.rewards.label})"
+        return f"Bandit({self.describe()!r}, family={printable(self.rewards.label)})"
 
 
 def _of_pandas(means: Any) -> Arms:
@@ -237,7 +238,7 @@ def _as_levels(means: ArrayLike) -> NDArray[np.float64]:
         levels = (given.astype(str) if given.dtype in (np.float16, np.float32) else given).astype(
             np.float64, copy=False
         )
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"means must be a list of numbers: {error}") from error
     if levels.ndim != 1:
         raise InputError(f"means must be a flat list with one number for each arm, not of shape {levels.shape}")

@@ -15,6 +15,7 @@ from jaxbandit.bandits.numbers import numbers_in
 from jaxbandit.bandits.priors import Between, OwnDraw, Prior, Rows
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.custom import user_code
+from jaxbandit.custom.text import printable
 from jaxbandit.errors import InputError
 from jaxbandit.problem.families import Family
 from jaxbandit.problem.families.family import Floats
@@ -85,7 +86,7 @@ class RandomBandits:
         return self.prior.label
 
     def __repr__(self) -> str:
-        return f"RandomBandits({self.arms} {self.rewards.label} arms, {self.describe()})"
+        return printable(f"RandomBandits({self.arms} {self.rewards.label} arms, {self.describe()})")
 
 
 def _box(arms: int | None, between: object, min_gap: object) -> Between:

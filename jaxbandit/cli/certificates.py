@@ -6,11 +6,11 @@ from typing import Any
 from jaxbandit.cli.printing import print_facts, styled_verdict
 from jaxbandit.cli.streams import say
 from jaxbandit.regions.certificate import Calibration, Certificate
-from jaxbandit.values import format_roughly
+from jaxbandit.values import format_confidence, format_roughly
 
 
 def print_certificate(found: Certificate, command: str | None) -> None:
-    confidence = f"{100 * found.confidence:.10g}% confidence"
+    confidence = f"{format_confidence(found.confidence)} confidence"
     why = {
         "holds": f" on every bandit in the region, with {confidence}",
         "violated": f" on the means {_listed(found.worst_means or [])}, with {confidence}",
@@ -21,7 +21,7 @@ def print_certificate(found: Certificate, command: str | None) -> None:
     rows += _calibration_rows(found) if isinstance(found, Calibration) else []
     if result := found.verification:
         low, high = result.error_interval
-        interval = f"{100 * result.confidence:.10g}% interval {low:.3g} to {high:.3g}"
+        interval = f"{format_confidence(result.confidence)} interval {low:.3g} to {high:.3g}"
         rows.append(("error there", f"{result.error_rate:.3g} in {result.trials:,} fresh trials, {interval}"))
     elif found.worst_error_bound:
         rows.append(("worst error", f"at most {_up(found.worst_error_bound, found.delta)}"))

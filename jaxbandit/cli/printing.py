@@ -26,7 +26,7 @@ from jaxbandit.studies.experiment import Experiment
 from jaxbandit.studies.replay import Replay
 from jaxbandit.studies.result import Result
 from jaxbandit.theory.sequential_bounds import OptimalWeights
-from jaxbandit.values import format_count
+from jaxbandit.values import format_confidence, format_count
 
 _VERDICT_STYLES = {"holds": "bold green", "plausible": "bold yellow", "violated": "bold red"}
 _NO_BOUND = "no lower bound: that takes rewards that are just as assumed, and no cheaper right answer"
@@ -50,7 +50,7 @@ def print_results(experiment: Experiment, results: Sequence[Result]) -> None:
     for result in results:
         rows = _verdict_rows(result) + _error_rows(result)
         if result.censored:
-            reached = " to ".join(f"{100 * each:.6g}%" for each in result.censored_confidence or [])
+            reached = " to ".join(format_confidence(each, 6) for each in result.censored_confidence or [])
             cap = experiment.cap(Criterion(result.delta, result.budget))
             capped = f"{result.censored:,} trials reached the cap of {cap:,} pulls"
             rows.append(("censored", capped + (reached and f", at a confidence of {reached}")))
@@ -119,7 +119,7 @@ def _error_rows(result: Result) -> list[tuple[str, str | Text]]:
 
 
 def _interval(result: Result, ends: tuple[float, float]) -> str:
-    return f"{100 * result.confidence:.10g}% interval {ends[0]:.3g} to {ends[1]:.3g}"
+    return f"{format_confidence(result.confidence)} interval {ends[0]:.3g} to {ends[1]:.3g}"
 
 
 def _cap_counts(result: Result) -> bool:
@@ -192,7 +192,7 @@ def print_replay(experiment: Experiment, replay: Replay) -> None:
         header = ["t", *map(experiment.bandit.name_of, leaders), "evidence", "to pass"]
         rows = [
             [step.pulls, *(f"{step.means[a]:.4g} ({step.counts[a]})" for a in leaders), step.evidence, step.threshold]
-            + ([] if step.confidence is None else [f"{100 * step.confidence:.6g}%"])
+            + ([] if step.confidence is None else [format_confidence(step.confidence, 6)])
             for step in replay.steps
         ]
         console.print(_table([*header, "confidence"][: len(rows[0])], rows))

@@ -2,6 +2,8 @@
 
 import json
 import re
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 # A spreadsheet runs a field that starts with one of these as a formula.
@@ -16,6 +18,16 @@ def printable(text: str) -> str:
     δ\x1b[2J\x00\n
     """
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def warn(note: str, stacklevel: int = 1) -> None:
+    """A note may hold a user's label."""
+    warnings.warn(printable(note), stacklevel=stacklevel + 1)
+
+
+def printable_values(record: Mapping[str, Any]) -> dict[str, Any]:
+    """For a row of a frame, since pandas shows control characters as they are."""
+    return {key: printable(value) if isinstance(value, str) else value for key, value in record.items()}
 
 
 def printable_json(value: Any) -> str:

@@ -148,7 +148,7 @@ def _names_columns(rows: list[Row], labelled: bool, counted: bool, wanted: Seque
     whole = bool(found) and not re.search(r"[.,]\d|%", " ".join(top[1:]))
     worded = LABEL_NAME.fullmatch(top[0]) if labelled else not top[0] or not _SLOT.fullmatch(top[0])
     asked = bool(wanted) and set(wanted) <= set(top)
-    by_place = all(name.isdecimal() and 0 < int(name) <= len(top) for name in wanted)
+    by_place = all(name.isdecimal() and 0 < float(name) <= len(top) for name in wanted)
     if (worded and (counted or whole)) or (asked and not by_place):
         return True
     if counted:

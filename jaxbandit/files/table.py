@@ -99,7 +99,7 @@ def _of_text(text: io.TextIOWrapper, kind: layout.Kind, wanted: Sequence[str]) -
             raise InputError("its first line is over 128 KiB: save so wide a table as .npy")
         # The layout is found from where the numbers are, and here true and false are numbers.
         sample = TRUTH.sub(lambda cell: str(float(cell[0].lower() == "true")), sample)
-    several_columns = kind in ("counts", "samples") or any(name.isdecimal() and int(name) > 1 for name in wanted)
+    several_columns = kind in ("counts", "samples") or any(name.isdecimal() and float(name) > 1 for name in wanted)
     separator = layout.find_separator(sample, several_columns)
     header, skipped, rows = layout.find_header(sample, separator, kind, wanted)
     width = len(header) or max(multimode(map(len, rows)))

@@ -95,7 +95,7 @@ class Above(SetOfArms):
         if not model.lowest < self.level < model.highest:
             raise InputError(
                 f"--above {self.level:g} must lie strictly between {model.lowest:g} and {model.highest:g}, "
-                f"the ends of the means of {model.of_each_arm.name} arms"
+                "the ends of the means in the rule's model"
             )
 
     def tie(self, bandit: "Bandit") -> str | None:

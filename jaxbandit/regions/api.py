@@ -1,6 +1,5 @@
 """The Python forms of `certify` and `calibrate`."""
 
-import warnings
 from os import PathLike
 from typing import Any, TypedDict, Unpack
 
@@ -10,6 +9,7 @@ from jaxbandit.bandits.random_bandits import RandomBandits
 from jaxbandit.core.algorithm import Algorithm
 from jaxbandit.core.model import Model
 from jaxbandit.core.question import Question
+from jaxbandit.custom.text import warn
 from jaxbandit.custom.user_files import UserFiles
 from jaxbandit.problem.families import Family
 from jaxbandit.regions.calibration import USUAL_MARGIN, Calibrating
@@ -78,7 +78,7 @@ def _run(
     problem = Problem.checked(RandomBandits(arms=arms, between=between, **rewards), files, **stated)
     study = kind(make_algorithm(algorithm, files=files), problem, delta, **how)
     try:
-        study.run(lambda note: warnings.warn(note, stacklevel=1))
+        study.run(warn)
     except KeyboardInterrupt as interrupt:
         found = study.found()
         interrupt.add_note(f"so far: {found.verdict}, with {100 * found.undecided_share:.3g}% of the region undecided")

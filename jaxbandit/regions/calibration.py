@@ -19,6 +19,8 @@ from jaxbandit.studies.comparison import Contest
 from jaxbandit.studies.problem import Problem
 
 USUAL_MARGIN = 0.3
+# A constant has two decimals. Far above the least it only makes the trials long.
+_LEAST_MARGIN, _MOST_MARGIN = 0.01, 100
 # The first pilot runs this far above log(1/δ), where a region that it cannot reach is hopeless.
 _GENEROUS = 1.5
 # Each attempt adds this much to the margin.
@@ -36,8 +38,8 @@ class Calibrating(Certification):
         if not isinstance(algorithm, ThresholdRule):
             raise InputError(f"{algorithm.name} has no option threshold to calibrate: `certify` takes it as it is")
         self._rule, self._margin = algorithm, values.number("margin", margin)
-        if self._margin <= 0:
-            raise InputError(f"margin must be above 0, not {margin}")
+        if not _LEAST_MARGIN <= self._margin <= _MOST_MARGIN:
+            raise InputError(f"margin must be from {_LEAST_MARGIN} to {_MOST_MARGIN}, not {margin}")
         self._first = round(_GENEROUS - math.log(values.probability("delta", delta)), 2)
         super().__init__(self._rule_at(self._first), problem, delta, **how)
         if self._is_vacuous:

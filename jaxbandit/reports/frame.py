@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from jaxbandit.custom.text import as_cell, printable_json
+from jaxbandit.custom.text import as_cell, printable_json, printable_values
 from jaxbandit.reports.rows import Row, read_rows
 
 
@@ -17,7 +17,7 @@ def load(store: str | PathLike[str]) -> pd.DataFrame:
 
 
 def to_frame(rows: Sequence[Row]) -> pd.DataFrame:
-    return pd.DataFrame([_record(row) for row in rows])
+    return pd.DataFrame([printable_values(_record(row)) for row in rows])
 
 
 def to_csv(rows: Sequence[Row]) -> str:

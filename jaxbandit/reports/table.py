@@ -13,7 +13,7 @@ from jaxbandit.stats.weighted import FEWEST_EFFECTIVE_TRIALS
 from jaxbandit.studies.result import Result
 from jaxbandit.sweeps.estimate import Estimate
 from jaxbandit.sweeps.records import Cell
-from jaxbandit.values import format_count
+from jaxbandit.values import format_confidence, format_count
 
 Item = TypeVar("Item")
 Table = tuple[list[str], list[list[str]]]
@@ -91,7 +91,7 @@ def summary(rows: Sequence[Row]) -> list[str]:
     lines = [f"{len(rows):,} {'cell' if len(rows) == 1 else 'cells'}: {counts}."]
     joint = max(0.0, 1 - math.fsum(row.cell.goal.risk for row in rows))
     which = "the rigorous" if any(row.result.estimate_interval for row in rows) else "these"
-    lines.append(f"All of {which} intervals hold together with a confidence of {100 * joint:.10g}%.")
+    lines.append(f"All of {which} intervals hold together with a confidence of {format_confidence(joint)}.")
     if any(row.result.verdict == "plausible" for row in rows):
         lines.append(f"`plausible` is not `holds`: {PLAUSIBLE}.")
     if any(row.result.random_bandits for row in rows):

@@ -1,6 +1,5 @@
 """The Python interface. `import jaxbandit as jb` offers these names."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -16,6 +15,7 @@ from jaxbandit import values
 from jaxbandit.bandits.bandit import Bandit
 from jaxbandit.bandits.random_bandits import RandomBandits
 from jaxbandit.core.algorithm import Algorithm, Criterion, Outcome
+from jaxbandit.custom.text import warn
 from jaxbandit.engines.runtime.devices import find_workers, own_settings
 from jaxbandit.errors import InputError, unknown_name
 from jaxbandit.randomness import keys
@@ -90,7 +90,7 @@ def _run(
     experiment = make_experiment(algorithm, bandit, **problem)
     simulation = Simulation(experiment, delta, trials, until_verdict=until_verdict, keeps_trials=bool(per_trial), **how)
     for note in simulation.notes():
-        warnings.warn(note, stacklevel=3)
+        warn(note, stacklevel=3)
     with simulation.logging(per_trial) as log:
         results = simulation.run()
     if log:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
 from jaxbandit.core.algorithm import Criterion
-from jaxbandit.custom.text import as_cell
+from jaxbandit.custom.text import as_cell, printable
 from jaxbandit.errors import InputError
 from jaxbandit.stats.tally import Block
 from jaxbandit.temporary import draft_of
@@ -47,7 +47,7 @@ class TrialLog:
     def add(self, label: str, criterion: Criterion, block: Block) -> None:
         is_csv = self._path is not None and self._path.suffix.lower() == ".csv"
         columns = {
-            "algorithm": pa.repeat(as_cell(label) if is_csv else label, len(block)),
+            "algorithm": pa.repeat(as_cell(label) if is_csv else printable(label), len(block)),
             "delta": pa.repeat(pa.scalar(criterion.delta, pa.float64()), len(block)),
             **({"budget": pa.repeat(criterion.budget, len(block))} if criterion.budget else {}),
             "trial": np.arange(block.first, block.first + len(block)),

@@ -6,6 +6,7 @@ from typing import Any
 
 from jaxbandit.core.algorithm import Criterion
 from jaxbandit.core.guarantee import Bound
+from jaxbandit.custom.text import printable_values
 from jaxbandit.engines.runtime.pool import Backend
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Judge, Verdict
@@ -112,7 +113,7 @@ class Results(list[Result]):
     def _repr_html_(self) -> str:
         import pandas
 
-        shown = pandas.DataFrame([{key: getattr(each, key) for key in _SHOWN} for each in self])
+        shown = pandas.DataFrame([printable_values({key: getattr(each, key) for key in _SHOWN}) for each in self])
         return shown.dropna(axis=1, how="all").to_html(index=False, float_format="{:.6g}".format)
 
 

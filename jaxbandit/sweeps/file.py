@@ -175,28 +175,34 @@ def read_sweep_file(path: Path) -> SweepFile:
             raise InputError(
                 f"{path} is over {_MAX_BYTES >> 20} MB: is it the sweep file? Long lists go in means files"
             )
-        return SweepFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")), context=path.parent)
+        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return SweepFile.model_validate(_as_toml(given, str(path)), context=path.parent)
     except OSError as error:
         raise InputError(f"cannot read the sweep file {path}: {error.strerror}") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a TOML file: {error}") from error
     except ValidationError as error:
         raise InputError(f"{path}{_first_problem(error)}") from error
+    except InputError:
+        raise
+    except ValueError as error:  # Python's own limit on the digits of an integer.
+        raise values.too_many_digits(str(path)) from error
 
 
 def read_sweep_dict(given: Mapping[str, Any]) -> SweepFile:
     """With the keys of a file. Tuples, ranges and arrays stand for lists."""
     try:
-        return SweepFile.model_validate(_as_toml(given), context=Path())
+        return SweepFile.model_validate(_as_toml(given, "the sweep"), context=Path())
     except ValidationError as error:
         raise InputError(f"the sweep{_first_problem(error)}") from error
 
 
-def _as_toml(value: Any) -> Any:
+def _as_toml(value: Any, source: str) -> Any:
+    values.refuse_huge(source, value)
     if isinstance(value, Mapping):
-        return {key: _as_toml(each) for key, each in value.items() if each is not None}
+        return {key: _as_toml(each, source) for key, each in value.items() if each is not None}
     if isinstance(value, list | tuple | range):
-        return [_as_toml(each) for each in value]
+        return [_as_toml(each, source) for each in value]
     if getattr(value, "dtype", None) == np.float32:  # A float32 0.8 was typed as 0.8.
         return np.asarray(value).astype(str).astype(float).tolist()
     return value.tolist() if hasattr(value, "tolist") else str(value) if isinstance(value, Path) else value

@@ -16,6 +16,7 @@ from jaxbandit.core.model import Model
 from jaxbandit.core.question import Question
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.core.schedule import Schedule
+from jaxbandit.custom.text import printable
 from jaxbandit.errors import InputError
 from jaxbandit.studies.catalogue import make_experiment
 from jaxbandit.sweeps.axes import MAX_CELLS
@@ -88,7 +89,7 @@ def blame(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        raise InputError(f"{printable(place)}: {error}") from error
 
 
 def expand(sweep: SweepFile, name: str, folder: Path = Path()) -> list[Recipe]:

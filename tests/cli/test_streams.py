@@ -7,8 +7,10 @@ import sys
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
+import pandas
 import pytest
 
+import jaxbandit as jb
 from jaxbandit.cli.main import execute
 from jaxbandit.reports.figures import charts
 from jaxbandit.reports.rows import read_rows
@@ -67,9 +69,25 @@ def test_control_characters_are_shown_as_text(tmp_path):
         " ".join(next(csv.DictReader(io.StringIO(command("report", path, "--csv").out))).values()),
         (tmp_path / "r.html").read_text(encoding="utf-8"),
         figure.axes[0].get_title(),
+        repr(jb.load(path)[["label", "instance"]]),
         " ".join(each.get_text() for each in figure.legends[0].get_texts()),
     ):
         assert SHOWN in shown and shown.replace("\n", "").isprintable()
+
+
+def test_python_shows_control_characters_as_text_too():
+    class Named(jb.Uniform):
+        name = "a\x1b[2J"
+
+    bandit = jb.Bandit([0.9, 0.1])
+    result = jb.simulate(Named(), bandit, 0.1, trials=10, per_trial=True)
+    with pytest.raises(jb.InputError) as tie:
+        jb.simulate("uniform", jb.Bandit(pandas.Series({Named.name: 0.5, "b": 0.4})), 0.1, above=0.5)
+    with pytest.raises(jb.InputError) as refusal:
+        algorithms = [{"name": "naive", "label": Named.name}]
+        jb.sweep({"grid": [{"algorithms": algorithms, "instance": bandit, "delta": 0.1, "epsilon": 1e-200}]})
+    for shown in (repr(result), result._repr_html_(), repr(result.frame), str(tie.value), str(refusal.value)):
+        assert r"a\x1b[2J" in shown and "\x1b" not in shown
 
 
 @needs_dev_full

@@ -153,7 +153,8 @@ def test_a_constant_that_is_unsafe_or_too_near_the_least_gives_way_to_a_higher_o
         ("certify successive-rejects --arms 2 --between 0,1 --epsilon 0.2", "no δ to certify"),
         ("certify naive --arms 2 --between 0,1 --epsilon 0.2", "not the schedule naive"),
         ("certify uniform --arms 2 --between 0,1 --epsilon 0.2 --plot a.gif", "--plot takes a file"),
-        ("calibrate uniform --arms 2 --between 0,1 --epsilon 0.2 --margin 0", "margin must be above 0"),
+        ("calibrate uniform --arms 2 --between 0,1 --epsilon 0.2 --margin 1e-100", "margin must be from 0.01"),
+        ("calibrate uniform --arms 2 --between 0,1 --epsilon 0.2 --margin 1e308", "to 100, not 1e308"),
         ("calibrate uniform --arms 2 --between 0.4,0.5 --epsilon 0.2", "any constant would do"),
         ("calibrate lucb --arms 2 --between 0,1 --epsilon 0.2", "no option threshold"),
     ],
@@ -165,6 +166,11 @@ def test_what_cannot_be_certified_is_refused(line, cause):
 def test_a_region_out_of_reach_is_refused_with_the_estimate():
     with pytest.raises(jb.InputError, match=r"at least \S+e1\d pulls .* a larger δ"):
         jb.certify(RULE, **SMALL | {"delta": 1e-9})
+
+
+def test_a_confidence_is_not_rounded_to_certainty():
+    ran = command(*CERTIFY, "--epsilon", 0.6, "--confidence", "0.999999999999999")
+    assert "with 99.9999999999999% confidence" in ran.out
 
 
 def test_a_region_with_no_wrong_answer_is_vacuous():

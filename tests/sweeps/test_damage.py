@@ -1,6 +1,7 @@
 """Checksums, the rescue of what is intact, and the way from format 1 to format 2."""
 
 import random
+import re
 import shutil
 import sqlite3
 import zlib
@@ -155,11 +156,7 @@ def test_an_upgrade_that_is_interrupted_changes_nothing(tmp_path, monkeypatch):
 def test_a_read_only_store_of_format_1_serves_all_that_needs_no_write(tmp_path, monkeypatch):
     def read_only(address, *arguments, **options):
         """As SQLite opens a file that may not be written. Permissions would not stop root."""
-        return connect(
-            str(address).replace("s.db?mode=rwc", "s.db?mode=rw").replace("s.db?mode=rw", "s.db?mode=ro"),
-            *arguments,
-            **options,
-        )
+        return connect(re.sub(r"s\.db\?mode=rwc?", "s.db?mode=ro", str(address)), *arguments, **options)
 
     store, connect = tmp_path / "s.db", sqlite3.connect
     first = sweep(store, SMALL).records

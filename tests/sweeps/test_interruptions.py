@@ -45,7 +45,7 @@ def test_kill_9_then_resuming_gives_the_counts_of_an_unbroken_run(tmp_path):
     assert_resumes_exactly(store)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGTERM])
 def test_a_signal_ends_a_sweep_cleanly(tmp_path, stop):
     store = tmp_path / "s.db"
     # A shell starts a background job, such as these tests, with SIGINT ignored.
