@@ -18,6 +18,10 @@ class Table(NamedTuple):
     """The first columns."""
 
     @property
+    def width(self) -> int:
+        return len(self.columns.split(","))
+
+    @property
     def by_key(self) -> str:
         return " AND ".join(f"{column} = ?" for column in self.key)
 

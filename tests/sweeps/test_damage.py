@@ -115,6 +115,18 @@ def test_a_sweep_goes_on_from_a_rescue_and_runs_only_what_was_lost(tmp_path, pre
     assert [each["status"] for each in again] == ["finished"] * 2 and trials_run(saved) == 1000
 
 
+def test_a_rescue_needs_none_of_sqlites_own_structure(store):
+    chance, saved = random.Random(0), store.with_name("saved.db")
+    with write_store(store) as opened:
+        # On either side of each length at which a row takes another page.
+        for length in [*range(4020, 4060), *range(8110, 8150), 100_000]:
+            opened.add_tile_counts("long", (length, 2**40), chance.randbytes(length))
+    held = records(store)
+    store.write_bytes(bytes(4096) + store.read_bytes()[4096:])
+    assert command("merge", "--rescue", store, "--store", saved).status == 0
+    assert {row[:8] for row in records(saved)} == {row[:8] for row in held}
+
+
 def test_a_store_that_is_cut_short_gives_what_is_left_and_another_file_nothing(store):
     saved, held = store.with_name("saved.db"), records(store)
     store.write_bytes(store.read_bytes()[:-5000])
