@@ -74,3 +74,5 @@ from .studies.result import Result as Result
 from .studies.search import find_worst_means as find_worst_means
 from .theory.ascent import ascend_weights as ascend_weights
 from .theory.weights import solve_weights as solve_weights
+
+__version__: str

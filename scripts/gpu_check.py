@@ -1,107 +1,97 @@
-"""Both backends, the benchmark and the reference checks on a GPU, within a time limit, as one table."""
+"""Speeds and results on a GPU, the most useful first, each as it ends, within a time limit. It exits 1 if a row fails.
+
+The rows run in a second process. So one that hangs can be ended, and one that loses the card does not spoil the next.
+"""
 
 import argparse
+import json
+import queue
+import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from pathlib import Path
+from typing import Any
 
-import backend_check
-import benchmark
-import jax
-import reference_check
-from report_table import Row, print_table
-from rule_cases import Case, cases
-
-import jaxbandit as jb
-from jaxbandit.engines.runtime.devices import describe, find_workers
+# A row gets this share of the time, or so many seconds if that is more.
+_SHARE_FOR_ROW, _LEAST_FOR_ROW = 0.25, 60.0
 
 
-def rule_speed(name: str, trials: int, device: str, hope: str) -> Row:
-    """XLA gets a tenth of the trials."""
-    means = tuple(benchmark.SLIDES["μ₁"])
-    kernel = benchmark.sequential(name, means, trials, device=device, backend="kernel")
-    xla = benchmark.sequential(name, means, max(1, trials // 10), device=device, backend="xla")
-    ours, theirs = (result.total_pulls / result.seconds for result in (kernel, xla))
-    measured = f"{ours:.2e} pulls/s (compile {kernel.compile_seconds:.1f} s)"
-    return Row(f"{name}, μ₁, {trials:,} trials", measured, f"XLA {theirs:.2e}", f"{ours / theirs:.1f} × {hope}", None)
+class Table:
+    def __init__(self) -> None:
+        self.ended, self.failed = 0, 0
+        self.size: int | None = None
+        """Known once the first process has started."""
+
+    def add(self, work: str, measured: str, against: str, outcome: str, passed: bool | None) -> None:
+        mark = {True: "ok", False: "FAILED", None: ""}[passed]
+        print(f"{mark:6}  {work}: {'; '.join(filter(None, (measured, against, outcome)))}", flush=True)
+        self.ended += 1
+        self.failed += passed is False
 
 
-def short_trials(trials: int, device: str) -> Row:
-    result = benchmark.sequential("track-and-stop", (0.8, 0.3, 0.25, 0.2), trials, device=device, backend="kernel")
-    work = f"{trials:,} trials of {result.mean_pulls:.0f} pulls"
-    return Row(work, f"{result.total_pulls / result.seconds:.2e} pulls/s", "", "", None)
+def follow(command: list[str], table: Table, deadline: float, row_seconds: float) -> None:
+    """Prints the rows of one process until it ends, a row takes too long, or the time is up."""
+    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+    with subprocess.Popen([*command, "--first", str(table.ended)], stdout=subprocess.PIPE, text=True) as process:
 
+        def listen() -> None:
+            for line in process.stdout or ():
+                lines.put(line)
+            lines.put("")
 
-def same_as_cpu(case: Case, device: str) -> Row:
-    cap = {} if case.delta is None else {"max_pulls": 20_000}
-    run = partial(jb.simulate, *case.problem(), case.delta, backend="kernel", **case.options, **cap)
-    same = run(device=device).tally == run(device="cpu").tally
-    return Row(case.label, "the CPU's counts" if same else "other counts", "", "", same)
-
-
-def saba_speed(engine: str, trials: int, device: str, estimate: str) -> Row:
-    seconds, compiling = benchmark.saba_seconds(jb.Bandit(benchmark.APPENDIX_E), engine, trials, device)
-    work = f"saba, Appendix E, {engine} engine"
-    return Row(work, f"{1 / seconds:.2e} trials/s", estimate, f"compile {compiling:.1f} s", None)
-
-
-def width_changes_nothing(device: str, backend: str) -> Row:
-    bandit = jb.Bandit([0.6, 0.5, 0.4])
-    run = partial(jb.simulate, jb.TrackAndStop("heuristic"), bandit, 0.3, device=device, backend=backend)
-    same = run(batch_size=1024).tally == run(batch_size=8192).tally
-    return Row(f"1,024 and 8,192 lanes, {backend}", "the same counts" if same else "other counts", "", "", same)
-
-
-def certificate(arms: int, device: str) -> Row:
-    """Two arms are also run on the CPU."""
-    run = partial(jb.certify, jb.Uniform("heuristic"), arms=arms, between=(0, 1), epsilon=0.2, delta=0.1)
-    found = run(device=device)
-    is_same = arms > 2 or run(device="cpu").total_pulls == found.total_pulls
-    measured = f"{found.total_pulls:.1e} pulls in {found.seconds:.1f} s"
-    return Row(f"certify uniform, {arms} arms", measured, "", found.verdict, is_same and found.verdict == "holds")
-
-
-def work(device: str, scale: float) -> Iterator[Callable[[], Row]]:
-    rules = list(cases(every_family=False))
-    yield partial(same_as_cpu, rules[0], device)
-    yield partial(rule_speed, "track-and-stop", int(1e8 * scale), device, "(1e10 and 3 × hoped for on an H100)")
-    yield partial(short_trials, int(1e9 * scale), device)
-    yield partial(saba_speed, "groups", int(4e7 * scale), device, "2e7 hoped for on an H100")
-    yield partial(saba_speed, "arms", int(2e4 * scale), device, "")
-    yield from (partial(width_changes_nothing, device, backend) for backend in ("kernel", "xla"))
-    yield from (partial(certificate, arms, device) for arms in (2, 3)[: 1 + (scale >= 1)])
-    checks = [*reference_check.checks(scale, device), *(partial(same_as_cpu, case, device) for case in rules[1:])]
-    checks += [partial(backend_check.compare, case, device=device) for case in rules[::4]]
-    # Spread evenly over both papers and both backends, in case the time runs out.
-    yield from (check for start in range(5) for check in checks[start::5])
-    for name in ("chernoff-racing", "kl-lucb", "kl-racing", "uniform"):
-        yield partial(rule_speed, name, int(5e6 * scale), device, "")
-
-
-def within(seconds: float, checks: list[Callable[[], Row]]) -> Iterator[Row]:
-    deadline = time.monotonic() + seconds
-    for done, check in enumerate(checks):
-        if time.monotonic() > deadline:
-            yield Row(f"{len(checks) - done} more checks", "", "", "skipped: raise --seconds", None)
-            return
+        threading.Thread(target=listen, daemon=True).start()
+        work = None
         try:
-            yield check()
-        except jb.InputError as error:  # The kernel failed its first-use check.
-            yield Row("a check that needs the kernel", "", "", str(error), False)
+            while line := lines.get(timeout=max(0, min(row_seconds, deadline - time.monotonic()))):
+                work = hear(json.loads(line), table)
+            trouble = f"the process ended with status {process.wait()}"
+        except queue.Empty:
+            trouble = f"no result after {row_seconds:.0f} s" if time.monotonic() < deadline else ""
+        finally:
+            process.kill()
+    if work and trouble:
+        table.add(work, "", "", trouble, False)
+
+
+def hear(message: dict[str, Any], table: Table) -> str | None:
+    """Gives the row that has begun, if any."""
+    if "title" in message and table.size is None:
+        table.size = message["size"]
+        print(message["title"], flush=True)
+    if "row" in message:
+        table.add(*message["row"])
+    return message.get("begun")
+
+
+def run(command: list[str], seconds: float) -> int:
+    """The exit status. `command` starts a process that speaks as `gpu_rows.py` does."""
+    table, deadline = Table(), time.monotonic() + seconds
+    while time.monotonic() < deadline and table.ended != table.size:
+        before = table.ended
+        follow(command, table, deadline, max(_LEAST_FOR_ROW, _SHARE_FOR_ROW * seconds))
+        if table.ended == before:
+            break
+    if table.size is None:
+        print("gpu_check: no row was started", file=sys.stderr)
+        return 2
+    left = table.size - table.ended
+    print(
+        f"{table.ended} rows, of which {table.failed} failed."
+        + (f" {left} were not run: raise --seconds." if left else "")
+    )
+    return 1 if table.failed else 0
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=250, help="start no check after this long")
-    parser.add_argument("--device", default="gpu", help="cpu tries the script out")
-    parser.add_argument("--scale", type=float, default=1.0, help="scales the number of trials")
-    arguments = parser.parse_args()
-    try:
-        title = f"{describe(find_workers(arguments.device))}, jax {jax.__version__}"
-    except jb.InputError as error:
-        parser.exit(2, f"gpu_check: {error}\n")
-    sys.exit(not print_table(title, within(arguments.seconds, list(work(arguments.device, arguments.scale)))))
+    parser.add_argument("--seconds", type=float, default=300, help="it ends within this time")
+    parser.add_argument("--device", choices=("gpu", "cpu"), default="gpu", help="cpu tries the script out")
+    parser.add_argument("--scale", type=float, default=1.0, help="at 1, a row is timed for about ten seconds")
+    given = parser.parse_args()
+    rows = [sys.executable, str(Path(__file__).with_name("gpu_rows.py")), given.device, str(given.scale)]
+    # Ending the last process takes a moment.
+    sys.exit(run(rows, given.seconds - 1))
 
 
 if __name__ == "__main__":

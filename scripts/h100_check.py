@@ -61,7 +61,7 @@ class Assembly(NamedTuple):
 
     @property
     def threads(self) -> int:
-        """How many an H100 holds. Each quarter of a multiprocessor has 16,384 registers, and gives them out in eights."""
+        """On an H100. Each quarter of a multiprocessor has 16,384 registers, and gives them out in eights."""
         warps = 4 * (16_384 // (32 * 8 * math.ceil(self.registers / 8)))
         return 132 * (32 * min(warps, 64) // ptx.BLOCK) * ptx.BLOCK
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from jaxbandit.cli import options as o
 from jaxbandit.cli.problem import Stated, read_problem, takes
+from jaxbandit.cli.signals import if_interrupted
 from jaxbandit.cli.streams import print_file, say, tell
 from jaxbandit.errors import InputError, unknown_name
 
@@ -53,17 +54,20 @@ def compare(
     print_reading(problem.bandit, json or latex)
     for note in contest.notes():
         tell(f"note: {note}")
-    try:
-        with contest.logging(per_trial), progress_bar() as on_progress:
-            contest.run(on_progress)
-    except KeyboardInterrupt:
+
+    def found() -> Comparison:
+        return Comparison(contest.done, problem.describe(), contest.confidence)
+
+    def print_so_far() -> None:
         tell("interrupted" + (": these are the trials that every algorithm has finished" if contest.done else ""))
-        raise
-    finally:
         if contest.done:
-            _print(found := Comparison(contest.done, problem.describe(), contest.confidence), json, latex)
+            _print(found(), json, latex)
+
+    with if_interrupted(print_so_far), contest.logging(per_trial), progress_bar() as on_progress:
+        contest.run(on_progress)
+    _print(found(), json, latex)
     if plot:
-        write_file(plot, found.plot().content(kind))
+        write_file(plot, found().plot().content(kind))
         tell(f"wrote {plot}")
 
 

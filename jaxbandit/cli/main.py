@@ -8,12 +8,13 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from jaxbandit import __version__
 from jaxbandit.cli import compare, describe, exact, regions, search, sweeps, trials
 from jaxbandit.cli.options import Exit
 from jaxbandit.cli.signals import run_stoppably
 from jaxbandit.cli.streams import OutputLost, guarded_streams, say, tell
 from jaxbandit.engines.runtime import cache
-from jaxbandit.errors import InputError
+from jaxbandit.errors import DeviceError, InputError
 
 app = typer.Typer(
     help="Does a best-arm identification algorithm keep its δ-guarantee, and what does it cost in pulls?",
@@ -48,7 +49,7 @@ def _show_version(asked: bool) -> None:
         found = (
             f"cpu, {len(workers)} core{'s' * (len(workers) > 1)}" if workers[0].platform == "cpu" else describe(workers)
         )
-        say(f"jaxbandit {version('jaxbandit')}, jax {version('jax')}, jaxlib {version('jaxlib')}; devices: {found}")
+        say(f"jaxbandit {__version__}, jax {version('jax')}, jaxlib {version('jaxlib')}; devices: {found}")
         raise typer.Exit
 
 
@@ -88,6 +89,9 @@ def _execute(arguments: list[str]) -> int:
         if isinstance(error.__cause__, BrokenPipeError):
             return Exit.PIPE_CLOSED
         problem = f"cannot write to standard output: {error}"
+    except DeviceError as error:
+        tell(f"jaxbandit: {error}")
+        return Exit.DEVICE_FAILED
     except InputError as error:
         problem = str(error)
     except _UsageError as error:
@@ -97,7 +101,7 @@ def _execute(arguments: list[str]) -> int:
 
 
 def _use_compilation_cache() -> None:
-    """JAX's own cache keeps GPU programs and the solver of w*. JAX reads these variables when it is imported."""
+    """JAX's own cache keeps the small programs outside the engines. JAX reads these variables when it is imported."""
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache.folder() / "jax"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
     # A cache that cannot be used costs only time.

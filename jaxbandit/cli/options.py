@@ -15,6 +15,7 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     VIOLATED = 3
     NO_VERDICT = 4
+    DEVICE_FAILED = 5
     INTERRUPTED = 130
     PIPE_CLOSED = 141
 

@@ -148,15 +148,21 @@ def print_plan(schedule: Algorithm, setting: Setting, plan: Plan, guarantee: Gua
 
 
 def print_weights(bandit: Bandit, solved: OptimalWeights, deltas: Sequence[float]) -> None:
-    firsts = (np.cumsum(bandit.counts) - bandit.counts)[:_SHOWN_RUNS].tolist()
+    # Runs of arms with one mean and one weight.
+    means = bandit.means
+    starts = np.flatnonzero(np.append(True, (np.diff(means) != 0) | (np.diff(solved.weights) != 0))).tolist()
     rows = [
-        (f"{first}" if count == 1 else f"{first} to {first + count - 1}", repr(mean), f"{solved.weights[first]:.6g}")
-        for first, count, mean in zip(firsts, bandit.counts.tolist(), bandit.levels.tolist(), strict=False)
+        (
+            f"{first}" if stop == first + 1 else f"{first} to {stop - 1}",
+            repr(float(means[first])),
+            f"{solved.weights[first]:.6g}",
+        )
+        for first, stop in zip(starts[:_SHOWN_RUNS], [*starts[1:], bandit.arms], strict=False)
     ]
     if bandit.labels:
         shown = zip(bandit.labels, bandit.means.tolist(), solved.weights[:_SHOWN_RUNS], strict=False)
         rows = [(f"{label} ({arm})", repr(mean), f"{share:.6g}") for arm, (label, mean, share) in enumerate(shown)]
-    if (bandit.arms if bandit.labels else len(bandit.levels)) > _SHOWN_RUNS:
+    if (bandit.arms if bandit.labels else len(starts)) > _SHOWN_RUNS:
         rows.append(("…", "", "all are in --json"))
     doubt = f", or up to {100 * solved.gap:.2g}% less" if solved.gap > 1e-4 else ""
     whose = (

@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 from jaxbandit import temporary
 from jaxbandit.cli.options import Exit
 from jaxbandit.cli.streams import OutputLost, tell
+from jaxbandit.errors import DeviceError
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 # A wrapper such as `timeout` sends one signal twice: to its child, and to the group.
@@ -31,11 +32,11 @@ _last_words: list[Callable[[], object]] = []
 
 @contextmanager
 def if_interrupted(act: Callable[[], object]) -> Iterator[None]:
-    """Calls `act` after an interrupt. If the main thread is stuck, another thread calls it."""
+    """Calls `act` after an interrupt, or a GPU's failure. If the main thread is stuck, another thread calls it."""
     _last_words.append(act)
     try:
         yield
-    except KeyboardInterrupt as interrupt:
+    except (KeyboardInterrupt, DeviceError) as interrupt:
         _last_words.remove(act)
         for note in vars(interrupt).pop("__notes__", ()):
             tell(f"note: {note}")

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from jaxbandit.core.pieces import Pieces
     from jaxbandit.core.question import Question
 
+# A divergence this large is no rounding error.
+_SURELY_POSITIVE = 1e-5
+
 
 class Statistics(NamedTuple):
     """What each arm has paid so far. Each array has the arms as its first axis."""
@@ -121,12 +124,20 @@ class Model(Part):
         return self.divergence(statistics, arm, mean).astype(dtype)
 
     def tension(self, dtype: DTypeLike, statistics: Statistics, arm: Array, mean: Array) -> tuple[Array, Array]:
-        """The first two derivatives of `divergence` in `mean`."""
+        """The first two derivatives of `divergence` in `mean`.
 
-        def slope(mean: Array) -> Array:
-            return jax.jvp(partial(self.divergence_in, dtype, statistics, arm), (mean,), (jnp.ones_like(mean),))[1]
+        The first is infinite past an end of the means' range, which a model need not state. There a divergence is
+        infinite or NaN, or it has been clipped and no longer grows.
+        """
 
-        return jax.jvp(slope, (mean,), (jnp.ones_like(mean),))
+        def value_and_slope(mean: Array) -> tuple[Array, Array]:
+            return jax.jvp(partial(self.divergence, statistics, arm), (mean,), (jnp.ones_like(mean),))
+
+        (value, slope), (_, curvature) = jax.jvp(value_and_slope, (mean,), (jnp.ones_like(mean),))
+        away = mean - statistics.means[arm]
+        is_outside = ~jnp.isfinite(value) | ((value > _SURELY_POSITIVE) & (slope == 0))
+        slope = jnp.where(away == 0, 0, jnp.where(is_outside, jnp.inf * away, slope))
+        return slope.astype(dtype), curvature.astype(dtype)
 
     def meet(
         self, statistics: Statistics, high: Array, low: Array, ratio: Array, by: Array | None
@@ -139,22 +150,25 @@ class Model(Part):
         shift = 0.0 if by is None else by
         top = jnp.minimum(statistics.means[high], self.highest - shift)
         bottom = jnp.maximum(statistics.means[low] - shift, self.lowest)
+        lowest_raised = jnp.maximum(statistics.means[low], self.lowest + shift)
 
-        def divergences(share: Array) -> tuple[Array, Array]:
-            mean = bottom + share * (top - bottom)
-            return self.divergence(statistics, high, mean), self.divergence(statistics, low, mean + shift)
-
-        def slope(share: Array) -> Array:
-            falling, rising = jax.jvp(divergences, (share,), (jnp.ones_like(share),))[1]
-            return falling + ratio * rising
+        def places(share: Array) -> tuple[Array, Array]:
+            """At a share of 1 or of 0, an arm that need not move is at its very mean."""
+            lowered = (1 - share) * bottom + share * top
+            return lowered, (1 - share) * lowest_raised + share * (top + shift)
 
         def imbalance(logit: Array) -> tuple[Array, Array]:
             share = share_at(logit)
-            value, curvature = jax.jvp(slope, (share,), (share * (1 - share),))
-            # Only the sign and the step count, and as a step the value fits in float32 at any scale.
-            step = jnp.where(top > bottom, value / jnp.maximum(curvature, 1e-300), 0)
-            return step.astype(logit.dtype), jnp.ones_like(logit)
+            lowered, raised = places(share)
+            up, its_stiffness = self.tension(jnp.float64, statistics, high, lowered)
+            down, stiffness = self.tension(jnp.float64, statistics, low, raised)
+            up, down = jnp.abs(up), ratio * jnp.abs(down)
+            slope = (its_stiffness / up + ratio * stiffness / down) * share * (1 - share) * (top - bottom)
+            value = jnp.where((top > bottom) & (down != up), jnp.log(down / up), 0)
+            return value.astype(logit.dtype), slope.astype(logit.dtype)
 
         # The cheapest meeting lies between these two. Each arm takes the nearer one, so no cost is too high.
         lower, upper = logit_bracket(imbalance, -jnp.log(ratio))
-        return divergences(upper)[0].astype(ratio.dtype), divergences(lower)[1].astype(ratio.dtype)
+        falling = self.divergence(statistics, high, places(upper)[0])
+        rising = self.divergence(statistics, low, places(lower)[1])
+        return falling.astype(ratio.dtype), rising.astype(ratio.dtype)

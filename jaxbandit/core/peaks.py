@@ -12,6 +12,8 @@ from jaxbandit.problem.roots import logit_bracket, share_at
 
 # Two solvers reach the same cost only to within their tolerances.
 _UNDER_ROUNDING = 0.999
+# An arm at an end of its range must not be pushed past it by a last digit.
+_ROUNDING = 2.0**-51
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Peaks(Pieces):
                 return jnp.sum(jnp.where(among, weights * values, 0), axis=1)
 
             rises, falls = nearest > means, nearest < means
-            down, up = total(force, rises), -total(force, falls)
+            down, up = total(jnp.abs(force), rises), total(jnp.abs(force), falls)
             speed = (share * (1 - share) * (high - low)).astype(dtype)
             slope = (total(stiffness, rises) / down + total(stiffness, falls) / up) * speed
             return jnp.where((high > low) & (down != up), jnp.log(down / up), 0), slope
@@ -62,6 +64,7 @@ class Peaks(Pieces):
         start = jnp.log(weights[leader] / (weights if self.peaks is None else weights[peaks]))
         lower, upper = map(height_at, logit_bracket(imbalance, start))
         # The cheapest height lies between these two. Each arm takes the one that suits it, so no cost is too high.
+        lower, upper = lower - _ROUNDING * jnp.abs(lower), upper + _ROUNDING * jnp.abs(upper)
         nearest = jnp.clip(means, lower - self.below, upper + self.above)
         is_moved = (nearest != means) & counted[:, None]
         moves = jnp.where(is_moved, model.divergence_in(dtype, statistics, arms, nearest), 0)

@@ -140,7 +140,7 @@ class Within(Pieces):
         return self.rows()[0].shape[1]
 
     def costs(self, model: Model, statistics: Statistics, weights: Array) -> Costs:
-        arms, low, high = self.rows()
+        arms, low, high = self.distinct_rows(len(weights))
         low, high = jnp.maximum(low, model.lowest), jnp.minimum(high, model.highest)
         nearest = jnp.clip(statistics.means[arms], low, high)
         moves = model.divergence_in(weights.dtype, statistics, arms, nearest)
@@ -161,6 +161,25 @@ class Within(Pieces):
         if fields[0].ndim > 2 or jnp.ndim(self.where) > 1:
             raise TypeError("Within takes arms with at most two axes, and `where` with one entry for each row")
         return [field if field.ndim == 2 else field.reshape(-1, 1) for field in fields]
+
+    def distinct_rows(self, count: int) -> list[Array]:
+        """`rows`, where an arm of the `count` that stands twice in a row has both its ranges at its first place."""
+        arms, low, high = self.rows()
+        rows, width = arms.shape
+        if width == 1:
+            return [arms, low, high]
+        places, named = jnp.arange(width), jnp.where(arms < 0, arms + count, arms)
+
+        def least(values: Array) -> Array:
+            """Over all the places of each place's arm, in whichever way is less work."""
+            values = jnp.broadcast_to(values, arms.shape).astype(float)
+            if width * width <= count:
+                return jnp.min(jnp.where(named[:, :, None] == named[:, None], values[:, None], jnp.inf), axis=2)
+            row = jnp.arange(rows)[:, None]
+            return jnp.full((rows, count), jnp.inf).at[row, named].min(values)[row, named]
+
+        is_first = least(places) == places
+        return [arms, jnp.where(is_first, -least(-low), -jnp.inf), jnp.where(is_first, least(high), jnp.inf)]
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,7 @@ def bracketed_root(
     """A point on each side of the root in [−reach, reach], at most `width` apart, for a function as above.
 
     It may have kinks and jumps. There a short Newton step proves nothing, so only a change of sign ends the search.
+    A value that is NaN makes both points NaN.
     """
 
     def is_open(search: _Bracket) -> Array:
@@ -97,7 +98,8 @@ def bracketed_root(
     def refine(search: _Bracket) -> _Bracket:
         guess = search.guess
         value, slope = function(guess)
-        low = jnp.where(is_open(search) & (value <= 0), guess, search.low)
+        guess = jnp.where(jnp.isnan(value), jnp.nan, guess)
+        low = jnp.where(is_open(search) & ~(value > 0), guess, search.low)
         high = jnp.where(is_open(search) & ~(value < 0), guess, search.high)
         # Each step goes a little too far, so that a good one lands on the other side.
         newton = guess - value / slope + jnp.where(value < 0, width / 4, -width / 4)
@@ -118,10 +120,11 @@ def bracketed_root(
 def logit_bracket(function: Callable[[Array], tuple[Array, Array]], start: Array) -> tuple[Array, Array]:
     """`bracketed_root` in the logit of a place in a range, as closely as the type of `start` allows.
 
-    It gives the two places as float64 shares of the range.
+    It gives the two places as float64 shares of the range, which reach 0 and 1 exactly.
     """
     ends = bracketed_root(function, start, _LOGIT_REACH, 2e-5 if start.dtype == jnp.float32 else 1e-11)
-    return share_at(ends[0]), share_at(ends[1])
+    lower, upper = ends
+    return jnp.where(lower == -_LOGIT_REACH, 0, share_at(lower)), jnp.where(upper == _LOGIT_REACH, 1, share_at(upper))
 
 
 def share_at(logit: Array) -> Array:

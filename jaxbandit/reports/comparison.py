@@ -6,13 +6,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from jaxbandit.core.algorithm import Criterion
-from jaxbandit.custom.text import printable
+from jaxbandit.custom.text import printable, printable_values
 from jaxbandit.errors import InputError
 from jaxbandit.reports import table
 from jaxbandit.reports.latex import to_latex
 from jaxbandit.reports.text import CENSORED, ON_AVERAGE, set_answer
 from jaxbandit.studies.comparison import Compared
-from jaxbandit.values import format_count
+from jaxbandit.values import format_confidence, format_count
 
 if TYPE_CHECKING:
     from jaxbandit.reports.canvas import Canvas
@@ -43,7 +43,7 @@ class Comparison:
         """A pandas frame with the keys of `compare --json`."""
         import pandas
 
-        return pandas.DataFrame([row.to_json() for row in self.rows])
+        return pandas.DataFrame([printable_values(row.to_json()) for row in self.rows])
 
     @property
     def frame(self) -> Any:
@@ -63,7 +63,8 @@ class Comparison:
         notes = [
             f"A mean has ± one standard error, and a difference from {results[0].algorithm} has its interval.",
             f"At each δ or budget, the intervals of one column hold together with a confidence of "
-            f"{100 * self.confidence:.10g}%: at least that for errors and their differences, and about that for pulls.",
+            f"{format_confidence(self.confidence)}: at least that for errors and their differences, "
+            "and about that for pulls.",
         ]
         sets = {each.algorithm: each.answer_size for each in results if (each.answer_size or 1) > (each.top or 1)}
         notes += [f"The answer of {label} is {set_answer(format_count(size or 1))}." for label, size in sets.items()]

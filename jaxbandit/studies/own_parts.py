@@ -1,5 +1,6 @@
 """Slips in users' rewards and models that JAX would let pass."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,31 +8,74 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.experimental import checkify
+from numpy.typing import NDArray
 
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.custom import user_code
 from jaxbandit.custom.part import Part
+from jaxbandit.engines.runtime.compiler import call_compiled
 from jaxbandit.engines.runtime.recent import Recent
 from jaxbandit.engines.runtime.tracing import Trace
 from jaxbandit.errors import InputError
+from jaxbandit.randomness import keys
 
 _faults = Recent(256)
+_DRAWS, _MEANS = 2**14, 64
 
 
-def check_own_parts(rewards: Rewards, model: Model, arms: int, mean: float) -> None:
-    """Tries each on the last arm, which has this mean."""
+def check_own_parts(rewards: Rewards, model: Model, arms: int, mean: float, spread: float) -> None:
+    """Tries each on the last arm, which has this `mean`. The other arms' means are up to `spread` from it."""
     last, level = np.int32(min(arms, 2**31) - 1), np.float64(mean)
 
-    def divergence(model: Model, mean: Any) -> Any:
+    def draw(rewards: Rewards, bits: Any, mean: Any) -> Any:
+        return rewards.draw(bits, jnp.asarray(last), mean)
+
+    def draws(rewards: Rewards, mean: Any) -> Any:
+        return jax.vmap(lambda bits: draw(rewards, bits, mean))(keys.bits(jnp.uint64(0), jnp.arange(_DRAWS)))
+
+    def statistics(model: Model, mean: Any) -> Statistics:
         means = jnp.full(arms, mean)
-        statistics = Statistics(jnp.ones(arms, jnp.int32), means, means, jax.vmap(model.summarise)(means))
-        return model.divergence(statistics, jnp.asarray(last), mean)
+        return Statistics(jnp.ones(arms, jnp.int32), means, means, jax.vmap(model.summarise)(means))
+
+    def divergence(model: Model, mean: Any) -> Any:
+        return model.divergence(statistics(model, mean), jnp.asarray(last), mean)
+
+    def slopes(model: Model, mean: Any, others: Any) -> Any:
+        return model.tension(jnp.float64, statistics(model, mean), jnp.full(len(others), last), others)[0]
 
     if user_code.is_users(type(rewards)):
-        _check(rewards, lambda part, bits, mean: part.draw(bits, jnp.asarray(last), mean), arms, np.uint64(1), level)
+        _check(rewards, draw, arms, np.uint64(1), level)
+        if math.isfinite(rewards.lowest) or math.isfinite(rewards.highest):
+            _check_draws(rewards, call_compiled(draws, rewards, level), mean)
     if user_code.is_users(type(model)) and arms < 2**20:
         _check(model, divergence, arms, level)
+        if model.is_convex:
+            others = mean + spread * np.linspace(-1, 1, _MEANS)
+            _check_convex(model, others, call_compiled(slopes, model, level, others))
+
+
+def _check_draws(rewards: Rewards, drawn: NDArray[Any], mean: float) -> None:
+    """A mean is refused only if Hoeffding's bound leaves it a chance under 1e-15."""
+    who, low, high = f"{user_code.definition_place(rewards)}: {rewards.name}", rewards.lowest, rewards.highest
+    if (outside := drawn[(drawn < low) | (drawn > high)]).size:
+        raise InputError(
+            f"{who} paid {outside[0]:g}, outside its range [{low:g}, {high:g}]: mend `draw`, or `lowest` and `highest`"
+        )
+    if abs(drawn.mean() - mean) > (high - low) * math.sqrt(math.log(2e15) / (2 * _DRAWS)):
+        raise InputError(
+            f"{who} pays {drawn.mean():.3g} on average at the mean {mean:g}, by which answers are judged: mend `draw`"
+        )
+
+
+def _check_convex(model: Model, means: NDArray[Any], slopes: NDArray[Any]) -> None:
+    """An infinite slope is past an end of its range."""
+    means, slopes = means[np.isfinite(slopes)], slopes[np.isfinite(slopes)]
+    if (falls := np.flatnonzero(np.diff(slopes) < -1e-5 * np.abs(slopes[1:]))).size:
+        raise InputError(
+            f"{user_code.definition_place(model)}: the divergence of {model.name} is not convex near the mean "
+            f"{means[falls[0]]:.3g}, so its evidence could be too high: write one whose slope rises with `mean`"
+        )
 
 
 def _check(part: Part, method: Callable[..., Any], arms: int, *arguments: Any) -> None:

@@ -11,7 +11,7 @@ from pyarrow import compute, csv, parquet
 
 from jaxbandit.core.algorithm import Criterion
 from jaxbandit.custom.text import as_cell, printable
-from jaxbandit.errors import InputError
+from jaxbandit.errors import DeviceError, InputError
 from jaxbandit.stats.tally import Block
 from jaxbandit.temporary import draft_of
 
@@ -81,7 +81,7 @@ class TrialLog:
         try:
             if self._writer:
                 self._writer.close()
-                if kind in (None, KeyboardInterrupt):
+                if kind in (None, KeyboardInterrupt, DeviceError):
                     self._draft.replace(self._path.resolve())
         except OSError as closing:
             error = error or closing

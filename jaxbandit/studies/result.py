@@ -98,6 +98,10 @@ class Result:
             **findings(judge, tally, experiment.cap(criterion)),
         )
 
+    @property
+    def bound_scopes(self) -> dict[str, str]:
+        return bounds_record(self.bounds)["bound_scopes"]
+
     def to_json(self) -> dict[str, Any]:
         record = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         record = {key: list(value) if isinstance(value, tuple) else value for key, value in record.items()}

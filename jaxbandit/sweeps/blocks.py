@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import cache
 from importlib.metadata import version
 
+from jaxbandit import __version__
 from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.runtime.devices import describe, find_workers
 from jaxbandit.engines.runtime.pool import Job, Page, stream
@@ -51,8 +52,8 @@ def run_blocks(job: Job, trials: range, device: str, until_verdict: bool) -> Gen
 
 @cache
 def _versions() -> dict[str, str]:
-    packages = {name: version(name) for name in ("jaxbandit", "jax", "jaxlib", "llvmlite", "numpy", "scipy")}
-    return {**packages, "python": platform.python_version()}
+    packages = {name: version(name) for name in ("jax", "jaxlib", "llvmlite", "numpy", "scipy")}
+    return {"jaxbandit": __version__, **packages, "python": platform.python_version()}
 
 
 class _OpenBlock:

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from jaxbandit import values
+from jaxbandit import __version__, values
 from jaxbandit.core.algorithm import Criterion
 from jaxbandit.engines.runtime.compiler import Compiler
 from jaxbandit.engines.runtime.devices import find_workers
@@ -54,7 +53,7 @@ def plan_sweep(
     sweep = read_sweep_file(file) if isinstance(file, Path) else read_sweep_dict(file)
     recipes = expand(sweep, str(file), file.parent) if isinstance(file, Path) else expand(sweep, "the sweep")
     known, spans = _stock(store)
-    by_request, release = {cell.request: cell for cell in known.values()}, version("jaxbandit")
+    by_request, release = {cell.request: cell for cell in known.values()}, __version__
     chosen: dict[str, PlannedCell] = {}
     for done, recipe in enumerate(recipes):
         on_progress(done, len(recipes))

@@ -11,7 +11,7 @@ from jaxbandit.stats.verdict import Chances, Judge
 
 Span = tuple[int, int]
 """A block's first trial, and the one after its last."""
-EDITION = 4
+EDITION = 5
 """Raise this when a release changes a cell's facts, such as its guarantee. A sweep then works them out again."""
 # Before edition 2, these were called proved with no proof of the code that ran, as was some users' code.
 _UNPROVED_IN_EDITION_1 = {"lil-ucb"}
@@ -72,6 +72,10 @@ class Cell:
         is_doubtful = "source" in self.identity or self.identity["algorithm"] in _UNPROVED_IN_EDITION_1
         if "edition" not in self.facts and is_doubtful and known["guarantee"] == "proved":
             reason = "the release that stored it did not check that the proof covers this code"
+            return {**known, "guarantee": "heuristic", "guarantee_reason": reason}
+        is_peaked = known["question"] == "all-good" or known.get("structure") == "lipschitz"
+        if is_peaked and "problem_revisions" not in self.identity and known["guarantee"] == "proved":
+            reason = "the release that stored it could overstate the evidence of this problem"
             return {**known, "guarantee": "heuristic", "guarantee_reason": reason}
         return known
 

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from jaxbandit.engines.runtime.devices import DEVICE_CHOICES, find_workers
-from jaxbandit.errors import unknown_name
+from jaxbandit.errors import DeviceError, unknown_name
 from jaxbandit.stats.tally import Tally
 from jaxbandit.stats.verdict import Judge
 from jaxbandit.sweeps.blocks import run_blocks
@@ -68,7 +68,7 @@ def _run_locally(ledger: Ledger, device: str) -> None:
                 for blocks in slices:
                     if not ledger.record(stretch, blocks):
                         break
-        except StoreError:
+        except (StoreError, DeviceError):
             raise
         except Exception as error:
             ledger.fail(stretch, error)

@@ -140,7 +140,5 @@ def ascend_with_gap(family: Family, means: Array, top: int = 1, epsilon: Array |
     order = jnp.argsort(-means)
     pieces = Beats(order[top:], order[:top, None], epsilon)
     (weights, time), gap = ascend(OneParameter(family), pieces, Statistics(jnp.ones_like(order), means, means))
-    # Any of the arms tied for the last place could be in the answer, so they share what they get.
-    tied = means == means[order[top - 1]]
-    weights = jnp.where(time < jnp.inf, weights, tied.astype(means.dtype) / tied.sum(dtype=means.dtype))
-    return Weights(jnp.where(tied, weights.mean(where=tied), weights), time), gap
+    tied = (means == means[order[top - 1]]).astype(means.dtype)
+    return Weights(jnp.where(time < jnp.inf, weights, tied / tied.sum()), time), gap

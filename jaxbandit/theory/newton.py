@@ -19,7 +19,9 @@ from jaxbandit.problem.transport import SlackRange, Transport, transport
 # A step under a tenth of x_a, or 3% of an even share, leaves an error of about 1e-3 in the weights.
 _SETTLED, _NEGLIGIBLE = 0.1, 0.03
 # Forced exploration gives each arm √t pulls, more than a smaller ratio would in any trial that can be run.
-_SMALLEST_RATIO, _LARGEST_RATIO = 1e-6, 1e3
+_SMALLEST_RATIO = 1e-6
+# Only a slack that is wide beside the means can leave the leader so much less than a rival.
+_LARGEST_RATIO, _LARGEST_WITH_SLACK = 1e3, 1e9
 
 
 class Step(NamedTuple):
@@ -44,7 +46,9 @@ def newton_step(family: Family, means: Array, best: Array, leader: Array, start:
     negligible = _NEGLIGIBLE / rivals.arms
     if epsilon is None or family.noise:
         ratios = start
-        stepped = _stepped(rivals, ratios, transport(family, best, means, ratios, epsilon, jnp.float32), leap=0.25)
+        stepped = _stepped(
+            rivals, ratios, transport(family, best, means, ratios, epsilon, jnp.float32), 0.25, _LARGEST_RATIO
+        )
         following = rivals.including(stepped, 1)
     else:
         # From x_a it takes a root search to find where two means meet, and from that place x_a has a closed form.
@@ -55,7 +59,7 @@ def newton_step(family: Family, means: Array, best: Array, leader: Array, start:
         # Where the slack forces the best mean to fall, every x_a is tiny, and a long leap would start a cycle.
         # A short one must not pass for the end of the solve.
         leap = jnp.maximum(0.5 * jnp.sqrt(ratios), 2 * negligible)
-        stepped = _stepped(rivals, ratios, places.transport_to(meeting), leap)
+        stepped = _stepped(rivals, ratios, places.transport_to(meeting), leap, _LARGEST_WITH_SLACK)
         odds = start * _root_of(stepped, ratios, meeting.elasticity)
         # A leader that is overtaken becomes the closest rival.
         following = rivals.including(odds, rivals.max(odds))
@@ -63,8 +67,8 @@ def newton_step(family: Family, means: Array, best: Array, leader: Array, start:
     return Step(rivals.including(stepped, 1), following, is_settled)
 
 
-def _stepped(rivals: Others, ratios: Array, moved: Transport, leap: ArrayLike) -> Array:
-    """A ratio grows at most to `leap`, or to four times itself."""
+def _stepped(rivals: Others, ratios: Array, moved: Transport, leap: ArrayLike, largest: float) -> Array:
+    """A ratio grows at most to `leap`, or to four times itself, and never past `largest`."""
     cost = moved.best + ratios * moved.other
     inverse = 1 / jnp.maximum(moved.other, 1e-9 * cost + 1e-35)
     # How fast d_best/d_a grows with log cost.
@@ -72,7 +76,7 @@ def _stepped(rivals: Others, ratios: Array, moved: Transport, leap: ArrayLike) -
     total = rivals.sum(moved.best * inverse)
     inverse_level = (2 * total * (jnp.sqrt(total) - 1) + rivals.sum(response)) / rivals.sum(response * cost)
     shrink = (cost * inverse_level * cost - moved.best) * inverse
-    ceiling = jnp.clip(4 * ratios, leap, _LARGEST_RATIO)
+    ceiling = jnp.clip(4 * ratios, leap, largest)
     stepped = jnp.square(ratios) / shrink
     return jnp.where((shrink > 0) & (stepped < ceiling), jnp.maximum(stepped, _SMALLEST_RATIO), ceiling)
 

@@ -70,11 +70,11 @@ def _just_inside(pieces: Pieces, means: Array) -> Iterator[tuple[Array, Array]]:
         for part in pieces.parts:
             yield from _just_inside(part, means)
     elif isinstance(pieces, Within):
-        arms, low, high = pieces.rows()
+        arms, low, high = pieces.distinct_rows(len(means))
         inset = jnp.minimum(nudge, (high - low) / 2)
         moved = jnp.clip(means[arms], low + inset, high - inset)
         counts = jnp.broadcast_to(pieces.where, len(arms)) & jnp.all(low < high, axis=1)
-        yield jax.vmap(lambda arms, moved: means.at[arms].set(moved))(arms, moved), counts
+        yield jax.vmap(lambda arms, move: means.at[arms].add(move))(arms, moved - means[arms]), counts
     elif isinstance(pieces, Beats):
         fields = pieces.winner, pieces.loser, 0.0 if pieces.by is None else pieces.by, pieces.where
         winners, losers, by, counts = (each.ravel() for each in jnp.broadcast_arrays(*map(jnp.asarray, fields)))

@@ -62,11 +62,7 @@ def solve_bandit(bandit: Bandit, model: Model, question: Question, run: Run) -> 
         raise InputError(f"this w* is solved for at most {most:,} arms, not {values.format_count(bandit.arms)}")
     top, slack = question.highest
     if Scope.of(top, model.one_parameter_family) is Scope.BEST_ARM:
-        runs = len(bandit.levels)
-        padding = (0, _shared_size(runs) - runs)
-        means = np.pad(bandit.levels, padding, "edge")
-        weights, time = run(solve_weights, model.one_parameter_family, means, slack, np.pad(bandit.counts, padding))
-        return OptimalWeights(np.repeat(weights[:runs], bandit.counts), float(time))
+        return _solve_best(bandit, model, slack, run)
     statistics = model.true_statistics(bandit)
     if not _has_classes(model, question):
         (weights, time), gap = run(_ascend, model, question, statistics)
@@ -97,17 +93,24 @@ def _has_classes(model: Model, question: Question) -> bool:
     return is_built_in and model.of_each_arm is model
 
 
+def _solve_best(bandit: Bandit, model: Model, slack: Array | None, run: Run) -> OptimalWeights:
+    levels, counts = bandit.levels, bandit.counts
+    if counts[best := int(np.argmax(levels))] > 1:
+        # Of arms that tie for the best, one is to be proved, and it needs more pulls than its twins.
+        levels, counts = np.insert(levels, best, levels[best]), np.insert(counts, best, 1)
+        counts[best + 1] -= 1
+    padding = (0, _shared_size(len(levels)) - len(levels))
+    padded = np.pad(levels, padding, "edge"), slack, np.pad(counts, padding)
+    weights, time = run(solve_weights, model.one_parameter_family, *padded)
+    return OptimalWeights(np.repeat(weights[: len(levels)], counts), float(time))
+
+
 def _solve_top(model: Model, statistics: Statistics, top: int, slack: Array | None, run: Run) -> Solution:
     means = np.asarray(statistics.means)
     order = np.argsort(-means, kind="stable")
     classes = Classes.of(model, statistics, np.argsort(order) < top)
     solved = PairSolver(classes, classes.in_answer, ~classes.in_answer, slack, run).solve()
-    weights = classes.of_each_arm(solved.weights)
-    if model.one_parameter_family:
-        # Any of the arms tied for the last place could be in the answer, so they share what they get.
-        tied = means == means[order[top - 1]]
-        weights[tied] = weights[tied].mean()
-    return solved._replace(weights=weights)
+    return solved._replace(weights=classes.of_each_arm(solved.weights))
 
 
 def _solve_all_good(model: Model, statistics: Statistics, question: AllGood, run: Run) -> Solution:

@@ -29,7 +29,8 @@ def solve_weights(family: Family, means: Array, epsilon: Array | None = None, co
     """w* [arms] and T* for float64 `means` [arms], by two nested safeguarded Newton solves. It takes vmap and grad.
 
     `counts` says how many arms each mean stands for, and may hold zeros; a weight is that of one such arm.
-    With tied best means and no slack, T* is infinite and the tied arms share the weight.
+    With tied best means and no slack, T* is infinite and the tied arms share the weight. With a slack, the weights are
+    those that prove the first of them, whose count must be 1.
     """
     means, epsilon = (None if each is None else jnp.asarray(each, float) for each in (means, epsilon))  # type: ignore[assignment]
     return _differentiable(
@@ -70,10 +71,8 @@ def _solve(root: Callable[..., Array], family: Family, means: Array, epsilon: Ar
     solution = root(imbalance, jnp.zeros_like(best), -_LOG_REACH, _LOG_REACH, absolute=1e-10)
     ratios = jnp.exp(log_ratios(solution))
     total = 1 + jnp.sum(rivals * ratios)
-    # Each of several tied best arms could be the answer, so they share what the answer and its twins get.
-    tied = means == best
-    shared = (1 + jnp.sum(jnp.where(tied, rivals * ratios, 0))) / jnp.sum(jnp.where(tied, counts, 0))
-    weights, time = jnp.where(tied, shared, ratios) / total, total / costs(closest, solution)[0]
+    is_leader, tied = jnp.arange(len(means)) == leader, means == best
+    weights, time = jnp.where(is_leader, 1, ratios) / total, total / costs(closest, solution)[0]
     if epsilon is not None:
         return Weights(weights, time)
     unsolvable = closest == best

@@ -1,18 +1,21 @@
 """Ordinary JAX that would give a wrong number or hang is right, or refused with its line."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
+from jax.scipy.special import rel_entr
 
 import jaxbandit as jb
 from jaxbandit.engines.sequential.users.guards import Guard
-from jaxbandit.problem.families import Bernoulli
+from jaxbandit.models.one_parameter import OneParameter
+from jaxbandit.problem.families import Bernoulli, Gaussian
 from jaxbandit.randomness import keys
+from tests.core.evidence import CASES
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 
@@ -146,6 +149,9 @@ def guarded(function, *arguments):
         (lambda n: 1 << n, 30, 31),
         (lambda n: n + n, 2**30 - 1, 2**30),
         (lambda n: n.astype(jnp.int8), 127, 128),
+        (lambda n: n + 1000, 2**31 - 1001, 2**31 - 1000),
+        (lambda n: jnp.full(2, n).at[0].multiply(2)[0], 2**30 - 1, 2**30),
+        (lambda n: jax.ops.segment_sum(jnp.full(2, n), jnp.zeros(2, int), 1)[0], 2**30 - 1, 2**30),
         (lambda n: jnp.full(3, n) @ jnp.full(3, n), 26_754, 26_755),
         (lambda n: jnp.where(n < 300, n**4, 0), 300, 299),
         (lambda n: lax.cond(n < 300, lambda: n**4, lambda: n), 300, 299),
@@ -224,3 +230,70 @@ def test_a_wide_answer_is_kept_whole():
 
     result = jb.simulate("uniform", jb.Bandit([0.0, 1.0]), 0.1, question=Wide(), trials=3, per_trial=True)
     assert result.frame.answer.tolist() == [1 - 2**40] * 3
+
+
+class OwnCoin(jb.Model):
+    """It does not state the range of its means."""
+
+    def divergence(self, statistics, arm, mean):
+        seen = statistics.means[arm]
+        return rel_entr(seen, mean) + rel_entr(1 - seen, 1 - mean)
+
+
+class ClippedCoin(OwnCoin):
+    def divergence(self, statistics, arm, mean):
+        return super().divergence(statistics, arm, jnp.clip(mean, 1e-9, 1 - 1e-9))
+
+
+@pytest.mark.parametrize(
+    ("model", "case"),
+    [
+        (OwnCoin(), "slack"),
+        *(
+            pytest.param(model, case, marks=pytest.mark.slow)
+            for model in (OwnCoin(), ClippedCoin())
+            for case in ("best arm", "top with a slack", "own question", "all good", "lipschitz with a slack")
+        ),
+    ],
+)
+def test_a_divergence_need_not_state_where_it_ends(model, case):
+    built_in = CASES[f"bernoulli, {case}"]
+    own = replace(built_in.model, base=model) if "lipschitz" in case else model
+    excess = built_in._replace(model=own).excess(400, seed=0)
+    assert -1e-3 < excess.min() <= excess.max() <= 1e-4 or (type(model) is ClippedCoin and excess.max() <= 1e-4)
+
+
+def test_a_divergence_that_is_not_convex_is_refused():
+    class Heavy(jb.Model):
+        def divergence(self, statistics, arm, mean):
+            return jnp.log1p((statistics.means[arm] - mean) ** 2)
+
+    with pytest.raises(jb.InputError, match=r"line \d+: the divergence of heavy is not convex"):
+        jb.simulate("uniform", jb.Bandit([3, 0], "gaussian"), 0.1, assume=Heavy())
+
+
+@pytest.mark.parametrize(
+    ("reward", "message"),
+    [(lambda mean, u: mean + u, r"outside its range \[0, 1\]"), (lambda mean, u: u, "on average at the mean 0.3")],
+)
+def test_rewards_that_break_their_range_or_their_mean_are_refused(reward, message):
+    class Own(jb.Rewards):
+        lowest, highest = 0, 1
+
+        def draw(self, bits, arm, mean):
+            return reward(mean, keys.uniform(bits))
+
+    with pytest.raises(jb.InputError, match=message):
+        jb.simulate("naive", jb.Bandit([0.7, 0.3], Own()), 0.1, epsilon=0.2, assume="bernoulli")
+
+
+@pytest.mark.parametrize("arms", [4, 9])
+def test_an_arm_that_stands_twice_in_a_row_of_within_counts_once(x64, arms):
+    pieces = jb.Within(
+        np.array([[0, 0, 0], [1, 2, 1 - arms], [3, 3, 2]]),
+        high=np.array([0.5, 0.2, 0.5]),
+        low=np.array([[0], [0], [0.3]]),
+    )
+    ones = jnp.ones(arms)
+    total = jax.jit(lambda: pieces.costs(OneParameter(Gaussian()), jb.Statistics(ones, ones, ones), ones).total)()
+    assert total.tolist() == pytest.approx([0.8**2 / 2, (0.5**2 + 0.8**2) / 2, np.inf])

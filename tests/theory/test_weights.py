@@ -89,3 +89,19 @@ def test_the_gradient_matches_finite_differences(x64, family, means, epsilon):
     means = np.array(means)
     expected = [(summary(means + step) - summary(means - step)) / 2e-6 for step in 1e-6 * np.eye(3)]
     np.testing.assert_allclose(jax.jit(jax.grad(summary))(means), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("means", ["0x10", "0,-1,0x8"])
+def test_with_tied_best_arms_w_star_reaches_t_star(means):
+    bandit = jb.Bandit(means, "gaussian")
+    weights, time = (solved := jb.optimal_weights(bandit, epsilon=0.5)).weights, solved.characteristic_time
+    costs = (0.5 - bandit.means[1:]) ** 2 / 2 / (1 / weights[0] + 1 / weights[1:])
+    assert (weights.sum(), *costs * time) == pytest.approx([1] * 10)
+
+
+def test_a_slack_that_is_wide_beside_the_means_leaves_the_rivals_their_shares(x64):
+    family, means, slack = FAMILIES["exponential"], jnp.array([1, 0.9, 1e-6]), jnp.float64(1e4)
+    step, start = jax.jit(lambda start: newton_step(family, means, means[0], 0, start, slack)), jnp.ones(3, "float32")
+    for _ in range(30):
+        ratios, start, _ = step(start)
+    assert (ratios / ratios.sum()).tolist() == pytest.approx([0, 0.726, 0.274], abs=1e-3)

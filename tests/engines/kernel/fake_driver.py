@@ -20,7 +20,7 @@ class FakeDriver:
     def __init__(self, monkeypatch):
         self.failures, self.allocations, self.launches, self.mistakes = {}, {}, [], []
         self.after_launch = lambda buffers: None
-        self.pinned, self.loaded = {}, []
+        self.pinned, self.pins, self.loaded = {}, 0, []
         self._kernels, self._made = [], {}
         library = SimpleNamespace(**{name: self._export(name, types) for name, types in driver.SIGNATURES.items()})
         real_ptx = ptx.ptx
@@ -57,6 +57,7 @@ class FakeDriver:
         memory = ctypes.create_string_buffer(size)
         address[0] = ctypes.addressof(memory)
         self.pinned[address[0]] = memory
+        self.pins += 1
 
     def cuMemFreeHost(self, address):
         del self.pinned[address]

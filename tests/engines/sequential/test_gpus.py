@@ -16,18 +16,30 @@ from jaxbandit.engines.sequential import kernels, pages, tail
 from jaxbandit.errors import DeviceError
 from jaxbandit.studies import simulation
 from jaxbandit.studies.catalogue import make_experiment
-from jaxbandit.sweeps import sweep as sweeping
+from jaxbandit.sweeps import blocks
 from tests.engines.kernel.fake_driver import BLOCKS_EACH, MULTIPROCESSORS, FakeDriver, card
 from tests.engines.kernel.gpu_on_host import IS_POSSIBLE
-from tests.engines.sequential.test_backends import BANDIT, RULE, fresh_programs, run, tallies  # noqa: F401
 from tests.sweeps.harness import command
 
 pytestmark = pytest.mark.skipif(not IS_POSSIBLE, reason="they need Linux and a C compiler")
 
+BANDIT, RULE = jb.Bandit([0.7, 0.4]), jb.TrackAndStop("heuristic")
+run = partial(jb.simulate, RULE, BANDIT, [0.3, 0.1], trials=1500, max_pulls=400)
+
+
+def tallies(results):
+    return [result.tally for result in results]
+
+
+@pytest.fixture(autouse=True)
+def short_checks_and_fresh_programs(monkeypatch):
+    monkeypatch.setattr(compiler, "_programs", compiler.Recent(8))
+    monkeypatch.setattr(kernels, "_CHECKED_STEPS", 3)
+    monkeypatch.setattr(kernels, "_TIMED_STEPS", 4)
+
 
 @pytest.fixture
-def driver(monkeypatch, fresh_programs):
-    monkeypatch.setattr(kernels, "_TIMED_STEPS", 4)
+def driver(monkeypatch):
     fake = FakeDriver(monkeypatch)
     gc.freeze()  # The collection below need visit only what the test makes.
     yield fake
@@ -45,7 +57,7 @@ def test_gpus_give_the_cpus_very_counts(monkeypatch, driver):
     found = run()
     assert (found[0].backend, found[0].device, tallies(found)) == ("kernel", "2 × fake", expected)
     assert max(driver.launches) >= ptx.BLOCK * BLOCKS_EACH * MULTIPROCESSORS
-    assert driver.pinned
+    assert driver.pins
 
 
 @pytest.mark.slow
@@ -53,7 +65,6 @@ def test_warps_give_the_cpus_very_counts_on_many_arms(monkeypatch, driver):
     run = partial(jb.simulate, jb.EbTci("heuristic"), jb.Bandit("0.9,0.1x39"), [0.5, 0.3], trials=14, max_pulls=250)
     expected = tallies(run())
     monkeypatch.setattr(simulation, "find_workers", lambda choice: [card(0)])
-    monkeypatch.setattr("jaxbandit.engines.sequential.kernels._CHECKED_STEPS", 3)
     found = run()
     assert (found[0].backend, found[0].device, tallies(found)) == ("kernel", "fake", expected)
 
@@ -85,7 +96,7 @@ def test_a_gpu_that_fails_or_differs_is_left_to_xla(driver, failures, after_laun
     assert job.backend(compiler.Compiler(), jax.devices()).name == "kernel"
 
 
-def test_a_gpu_with_no_driver_library_is_refused_if_the_kernel_was_asked_for(monkeypatch, fresh_programs):
+def test_a_gpu_with_no_driver_library_is_refused_if_the_kernel_was_asked_for(monkeypatch):
     driver_api._library.cache_clear()
     monkeypatch.setattr(
         driver_api.ctypes, "CDLL", partial(lambda load, name: load("no-such-" + name), driver_api.ctypes.CDLL)
@@ -172,9 +183,21 @@ def test_a_card_that_is_lost_at_its_first_launch_is_not_left_to_xla(driver, one_
 @pytest.mark.parametrize("failure", ["cuStreamSynchronize", "cuLaunchKernel"])
 def test_a_launch_that_fails_in_mid_run_gets_one_line_and_the_result_so_far(monkeypatch, driver, one_card, failure):
     monkeypatch.setattr(pages, "CALL_SECONDS", 1e-3)
-    driver.after_launch = lambda buffers: len(driver.launches) > 60 and driver.failures.update({failure: 702})
+    driver.after_launch = lambda buffers: len(driver.launches) > 40 and driver.failures.update({failure: 702})
     ran = command(
-        "run", "uniform", "--means", "0.9,0.1", "--delta", 0.3, "--trials", "1e9", "--batch-size", 64, "--json"
+        "run",
+        "track-and-stop",
+        "--set",
+        "threshold=heuristic",
+        "--means",
+        "0.9,0.1",
+        "--delta",
+        0.3,
+        "--trials",
+        "1e9",
+        "--batch-size",
+        64,
+        "--json",
     )
     assert ran.status == 5
     assert re.fullmatch(
@@ -184,9 +207,9 @@ def test_a_launch_that_fails_in_mid_run_gets_one_line_and_the_result_so_far(monk
 
 
 def test_a_sweep_ends_when_its_card_is_lost_and_blames_no_cell(monkeypatch, tmp_path, driver):
-    monkeypatch.setattr(sweeping, "find_workers", lambda choice: [card()])
+    monkeypatch.setattr(blocks, "find_workers", lambda choice: [card()])
     lose_the_card_after(driver, 3)
-    grid = {"algorithms": ["uniform"], "instance": {"means": [0.9, 0.1]}, "delta": 0.3, "trials": 100}
+    grid = {"algorithms": [RULE], "instance": {"means": [0.9, 0.1]}, "delta": 0.3, "trials": 100}
     with pytest.raises(DeviceError):
         jb.sweep({"grid": [grid]}, tmp_path / "s.db")
     assert jb.load(tmp_path / "s.db").status.tolist() == ["unfinished"]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.extend import core
 
@@ -17,6 +18,7 @@ from jaxbandit.engines.sequential.users.equations import CALLS, author, opened, 
 from jaxbandit.engines.sequential.users.exactness import can_round, made_exact
 
 _GROWING = ("add", "sub", "mul", "square", "integer_pow", "cumsum", "cumprod", "reduce_sum", "reduce_prod")
+_SCATTERS = {"scatter-add": lax.scatter_add, "scatter-sub": lax.scatter_sub, "scatter-mul": lax.scatter_mul}
 _CONTROL = ("cond", "while", "scan")
 
 
@@ -101,6 +103,9 @@ class Guard:
         wide = [jnp.asarray(each.array).astype(jnp.float64) for each in operands]
         if name == "shift_left":
             exact = wide[0] * 2.0 ** wide[1]
+        elif name in _SCATTERS:
+            numbers, mode = equation.params["dimension_numbers"], equation.params["mode"]
+            exact = _SCATTERS[name](wide[0], operands[1].array, wide[2], numbers, mode=mode)
         elif name == "dot_general":
             exact = lax.dot_general(wide[0], wide[1], equation.params["dimension_numbers"])
         else:
@@ -184,15 +189,17 @@ def _needs_guard(equation: Any, site: _Site, logs: dict[Any, Any]) -> bool:
 
 def _can_overflow(equation: Any) -> bool:
     name = equation.primitive.name
-    if name not in (*_GROWING, "shift_left", "dot_general", "convert_element_type"):
+    if name not in (*_GROWING, *_SCATTERS, "shift_left", "dot_general", "convert_element_type"):
         return False
     made, first = equation.outvars[0].aval.dtype, equation.invars[0].aval.dtype
     if made.kind != "i" or first.kind != "i":
         return False
     if name == "convert_element_type":
         return made.itemsize < first.itemsize
-    # A count that only grows by a constant stays in range for as long as a trial can last.
-    is_step = name in ("add", "sub") and any(isinstance(atom, core.Literal) for atom in equation.invars)
+    # A count that grows by 1 stays in range for as long as a trial can last.
+    is_sum = name in ("add", "sub", "scatter-add", "scatter-sub")
+    terms = equation.invars[0], equation.invars[-1]
+    is_step = is_sum and any(isinstance(term, core.Literal) and np.all(np.abs(term.val) <= 1) for term in terms)
     return not is_step or made.itemsize < 4
 
 
