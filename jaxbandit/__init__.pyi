@@ -31,7 +31,7 @@ from .core.schedule import RandomSet as RandomSet, Round as Round, Schedule as S
 from .core.stopping import Stopping as Stopping, Threshold as Threshold
 from .core.view import View as View
 from .custom.part import option as option
-from .errors import InputError as InputError
+from .errors import DeviceError as DeviceError, InputError as InputError
 from .regions.api import calibrate as calibrate, certify as certify
 from .regions.certificate import Calibration as Calibration, Certificate as Certificate
 from .reports.comparison import Comparison as Comparison

@@ -1,4 +1,4 @@
-"""The one exception that means: the input is wrong, and this is why."""
+"""The exceptions that a user reads as one line: the input is wrong, or a GPU has failed."""
 
 import difflib
 import re
