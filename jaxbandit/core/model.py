@@ -164,8 +164,8 @@ class Model(Part):
             down, stiffness = self.tension(jnp.float64, statistics, low, raised)
             up, down = jnp.abs(up), ratio * jnp.abs(down)
             slope = (its_stiffness / up + ratio * stiffness / down) * share * (1 - share) * (top - bottom)
-            value = jnp.where((top > bottom) & (down != up), jnp.log(down / up), 0)
-            return value.astype(logit.dtype), slope.astype(logit.dtype)
+            value = jnp.where((top > bottom) & (down != up), jnp.log((down / up).astype(logit.dtype)), 0)
+            return value, slope.astype(logit.dtype)
 
         # The cheapest meeting lies between these two. Each arm takes the nearer one, so no cost is too high.
         lower, upper = logit_bracket(imbalance, -jnp.log(ratio))

@@ -120,10 +120,17 @@ def bracketed_root(
 def logit_bracket(function: Callable[[Array], tuple[Array, Array]], start: Array) -> tuple[Array, Array]:
     """`bracketed_root` in the logit of a place in a range, as closely as the type of `start` allows.
 
+    `function` gives the log of how much harder one side of a convex cost pulls than the other, and its slope. Where
+    that is nearly 0, the place is the cheapest for weights that differ by as little, and so the search ends there too.
     It gives the two places as float64 shares of the range, which reach 0 and 1 exactly.
     """
-    ends = bracketed_root(function, start, _LOGIT_REACH, 2e-5 if start.dtype == jnp.float32 else 1e-11)
-    lower, upper = ends
+    width = 2e-5 if start.dtype == jnp.float32 else 1e-11
+
+    def balance(logit: Array) -> tuple[Array, Array]:
+        value, slope = function(logit)
+        return jnp.where(jnp.abs(value) <= 2 * width, 0, value), slope
+
+    lower, upper = bracketed_root(balance, start, _LOGIT_REACH, width)
     return jnp.where(lower == -_LOGIT_REACH, 0, share_at(lower)), jnp.where(upper == _LOGIT_REACH, 1, share_at(upper))
 
 

@@ -199,6 +199,14 @@ def test_phases_that_double_are_the_same_on_both_backends():
     assert {run(made, [0.7, 0.5], budget=128, backend=each).mean_pulls for each in ("kernel", "xla")} == {128}
 
 
+@pytest.mark.parametrize("whole", [lambda x: jnp.floor(x), lambda x: x.astype(int)])
+def test_a_whole_quotient_is_not_rounded_down_under_xla(whole):
+    def select(state, view):
+        return jnp.where(whole(49 * jnp.float64(view.pulls) / 49) == view.pulls, turn(view), 99)
+
+    assert run(rule(select), budget=30, backend="xla").tally.arm_pulls == (200, 200, 200)
+
+
 def guarded_loop(state, view):
     gap = view.best_mean - view.means.min()
     turns = lax.cond(gap > 0, lambda: lax.while_loop(lambda n: n * gap < 1, lambda n: n + 1, 1), lambda: 1)

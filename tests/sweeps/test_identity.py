@@ -110,6 +110,6 @@ def test_a_patched_built_in_algorithm_has_cells_of_its_own(tmp_path, monkeypatch
 
 
 def test_a_file_that_asks_for_a_kernel_that_cannot_be_had_is_refused_before_any_trial(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxbandit.engines.sequential.backends.MOST_WORK", 100)
+    monkeypatch.setattr("jaxbandit.engines.sequential.kernels.MOST_WORK", 100)
     text = RULE.replace("[0.6, 0.4]", '"0.6,0.4x12"') + 'backend = "kernel"'
     assert "needs XLA here" in sweep(tmp_path / "s.db", text, "--dry-run").refusal

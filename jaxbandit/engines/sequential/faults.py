@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxbandit.core.rule import Choice
 from jaxbandit.custom.part import Part
 from jaxbandit.custom.user_code import definition_place, is_users, user_place
 from jaxbandit.engines.runtime.tracing import Trace
@@ -21,8 +22,8 @@ _KEY = np.uint64(0)
 _MOST_RETRACES = 20
 
 
-def check_contract(program: Program, inputs: Inputs, limit: Limit, trial: Trial) -> None:
-    """Trace one step from a trial of these shapes, and check the shapes and types that it returns."""
+def check_contract(program: Program, inputs: Inputs, limit: Limit, trial: Trial) -> Choice:
+    """Traces one step from a trial of these shapes, and checks the shapes and types that it returns."""
     first_step = _first_step(program, inputs, limit)
     check_draws(first_step.program.jaxpr)
     test, choice, stopping_state = first_step.shapes
@@ -61,6 +62,7 @@ def check_contract(program: Program, inputs: Inputs, limit: Limit, trial: Trial)
             "arms' numbers: give a mask as booleans, as in mask.astype(bool), "
             "and counts as Choice(state, mask, repeat=counts)"
         )
+    return choice
 
 
 def _first_step(program: Program, inputs: Inputs, limit: Limit) -> Trace:

@@ -58,12 +58,11 @@ def trace(program: Program, inputs: Inputs, limit: Limit, compiler: Compiler | N
     def build() -> TracedProgram:
         with _tracing(program, inputs):
             start = Trace(program.start, inputs, _KEY, limit)
-            if program.mark:
-                check_contract(program, inputs, limit, start.shapes)
+            choice = check_contract(program, inputs, limit, start.shapes) if program.mark else None
             step = Trace(program.step, inputs, _KEY, limit, start.shapes)
             judge, places = Trace(program.judge, inputs, start.shapes), list[str]()
-            if program.mark:
-                start, step, places = guarded(start, step, inputs, _KEY, limit)
+            if choice:
+                start, step, places = guarded(start, step, choice.repeat is not None, inputs, _KEY, limit)
             return TracedProgram(start, step, judge, program.rule.name, places)
 
     return _traces.get(program, (inputs, limit), build)

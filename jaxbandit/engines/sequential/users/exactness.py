@@ -11,7 +11,28 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.extend import core
 
+from jaxbandit.engines.sequential.users.equations import CALLS, author, opened, programs_in
+
 _BASES = (2, 10)
+
+
+def rounds_to_whole(program: Any, is_users: bool = False) -> bool:
+    """Whether a user's code in this jaxpr makes a whole number of a float. Other code need not pay for exactness."""
+    for equation in opened(program).eqns:
+        name = equation.primitive.name
+        found: object
+        if name in CALLS:
+            found = (is_users or author(equation)) and rounds_to_whole(equation.params[CALLS[name]], is_users=True)
+        elif name == "convert_element_type":
+            kinds = equation.invars[0].aval.dtype.kind, equation.outvars[0].aval.dtype.kind
+            found = kinds in (("f", "i"), ("f", "u")) and (is_users or author(equation))
+        elif name in ("floor", "ceil", "round", "rem"):
+            found = equation.outvars[0].aval.dtype.kind == "f" and (is_users or author(equation))
+        else:
+            found = any(rounds_to_whole(each, is_users) for each in programs_in(equation))
+        if found:
+            return True
+    return False
 
 
 def can_round(equation: Any, logs: Mapping[Any, Any]) -> bool:

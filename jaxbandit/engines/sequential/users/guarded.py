@@ -8,14 +8,18 @@ from jax import Array
 
 from jaxbandit.engines.runtime.tracing import Trace
 from jaxbandit.engines.sequential.trial import OVERFLOW, Inputs, Limit, Trial, updated
-from jaxbandit.engines.sequential.users.guards import Guard, needs_guard
+from jaxbandit.engines.sequential.users.exactness import rounds_to_whole
+from jaxbandit.engines.sequential.users.guards import Guard
 
 
-def guarded(start: Trace, step: Trace, *examples: Any) -> tuple[Trace, Trace, list[str]]:
-    """The two again, and the places where they can overflow. `examples` are the arguments of `start`."""
-    if not (needs_guard(start.program) or needs_guard(step.program)):
+def guarded(start: Trace, step: Trace, repeats: bool, *examples: Any) -> tuple[Trace, Trace, list[str]]:
+    """The two again, and the places where they can overflow.
+
+    If the rule `repeats` its pulls, the engine rounds their number down. `examples` are the arguments of `start`.
+    """
+    guard = Guard(makes_exact=repeats or rounds_to_whole(start.program) or rounds_to_whole(step.program))
+    if not (guard.changes(start.program) or guard.changes(step.program)):
         return start, step, []
-    guard = Guard()
 
     def run(trace: Trace, *arguments: Any) -> tuple[Trial, Array]:
         results, overflow = guard.run(trace.program, jax.tree.leaves(arguments))

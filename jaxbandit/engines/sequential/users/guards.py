@@ -19,6 +19,8 @@ from jaxbandit.engines.sequential.users.exactness import can_round, made_exact
 
 _GROWING = ("add", "sub", "mul", "square", "integer_pow", "cumsum", "cumprod", "reduce_sum", "reduce_prod")
 _SCATTERS = {"scatter-add": lax.scatter_add, "scatter-sub": lax.scatter_sub, "scatter-mul": lax.scatter_mul}
+# JAX's `%` and `//` add and subtract, and mend their own rounding.
+_NEVER_GROWING = ("remainder", "floor_divide")
 _CONTROL = ("cond", "while", "scan")
 
 
@@ -35,21 +37,24 @@ class _Site(NamedTuple):
     """The user's line that called it, where that was through `jit` or the like."""
     is_taken: Any = None
     """Whether the branches and loops around it lead here. None outside them all."""
-
-
-_OUTERMOST = _Site()
+    makes_exact: bool = True
 
 
 class Guard:
     """`places` lists where an overflow can be found. They are numbered from 1."""
 
-    def __init__(self) -> None:
+    def __init__(self, makes_exact: bool = True) -> None:
+        self._outermost = _Site(makes_exact=makes_exact)
         self.places: list[str] = []
         self._overflow: Any = None
 
+    def changes(self, program: Any) -> bool:
+        """Whether it would change anything in this jaxpr."""
+        return _any_needs_guard(program, self._outermost)
+
     def run(self, program: Any, arguments: Sequence[Array]) -> tuple[list[Array], Array]:
         """The results of a closed jaxpr, and the number of a place where it overflowed, or 0."""
-        return self._apart(program, arguments, _OUTERMOST, jnp.int32(0))
+        return self._apart(program, arguments, self._outermost, jnp.int32(0))
 
     def _apart(
         self, program: Any, arguments: Sequence[Array], site: _Site, overflow: Array
@@ -163,8 +168,7 @@ class Guard:
         return [*state, *stacked]
 
 
-def needs_guard(program: Any, site: _Site = _OUTERMOST) -> bool:
-    """Whether a `Guard` would change anything in this jaxpr."""
+def _any_needs_guard(program: Any, site: _Site) -> bool:
     logs: dict[Any, Any] = {}
     for equation in opened(program).eqns:
         if _needs_guard(equation, site, logs):
@@ -175,16 +179,19 @@ def needs_guard(program: Any, site: _Site = _OUTERMOST) -> bool:
 
 def _needs_guard(equation: Any, site: _Site, logs: dict[Any, Any]) -> bool:
     name = equation.primitive.name
+    if name == "jit" and equation.params["name"] in _NEVER_GROWING:
+        return False
     if name in CALLS:
         # JAX reuses the traces of its own functions, so only the caller says whose they are.
         caller = site.author or author(equation)
-        return bool(caller) and needs_guard(equation.params[CALLS[name]], site._replace(author=caller))
+        return bool(caller) and _any_needs_guard(equation.params[CALLS[name]], site._replace(author=caller))
     if name in _CONTROL:
         if name == "while" and site.is_taken is not None and (site.author or author(equation)):
             return True
         inner = site if name == "scan" else site._replace(is_taken=True)
-        return any(needs_guard(each, inner) for each in programs_in(equation))
-    return (_can_overflow(equation) or can_round(equation, logs)) and bool(site.author or author(equation))
+        return any(_any_needs_guard(each, inner) for each in programs_in(equation))
+    is_inexact = site.makes_exact and can_round(equation, logs)
+    return (_can_overflow(equation) or is_inexact) and bool(site.author or author(equation))
 
 
 def _can_overflow(equation: Any) -> bool:
