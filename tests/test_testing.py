@@ -8,6 +8,7 @@ pytestmark = pytest.mark.usefixtures("unoptimised")
 
 
 @pytest.mark.parametrize("name", [name for name in ALGORITHMS if not ALGORITHMS[name].made_for])
+@pytest.mark.slow
 def test_every_algorithm_keeps_the_contract(name):
     # The tests of the sampling rules compile them with this threshold anyway.
     options = {"threshold": "heuristic"} if issubclass(ALGORITHMS[name], SamplingRule) else {}

@@ -39,6 +39,7 @@ def test_track_and_stop_pays_t_star_for_each_nat_and_keeps_delta(name):
     ],
     ids=lambda each: getattr(each, "name", each),
 )
+@pytest.mark.slow
 def test_other_rules_come_near_it(rule, name):
     assert 0.85 < slope(rule, CASES[name]) < (1.25 if isinstance(rule, str) else 1.6)
 

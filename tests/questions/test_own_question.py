@@ -168,6 +168,7 @@ def test_a_question_that_cannot_be_run_is_refused(rule, options, message):
         jb.simulate(rule, jb.Bandit([0.7, 0.6, 0.3]), 0.1, **options)
 
 
+@pytest.mark.slow
 def test_a_sweep_takes_each_part_and_names_its_cells_by_what_they_compute(tmp_path):
     (tmp_path / "mine.py").write_text(CODE)
     text = """

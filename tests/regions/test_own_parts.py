@@ -55,6 +55,7 @@ def switch(tmp_path, code):
     return command(*shlex.split(SWITCH_COMMAND.replace("mine.py", str(tmp_path / "mine.py"))))
 
 
+@pytest.mark.slow
 def test_the_question_in_the_docs_is_certified(tmp_path):
     ran = switch(tmp_path, SWITCH)
     assert ran.status == 0 and "could_be_wrong misses no wrong answer" in ran.out

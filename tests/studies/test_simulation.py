@@ -218,6 +218,7 @@ def test_make_trial_runs_the_engines_trials_under_the_users_jit_and_vmap(x64, al
         ("uniform", "bernoulli"),
     ],
 )
+@pytest.mark.slow
 def test_the_sequential_engine_lowers_for_cuda(x64, name, family):
     epsilon = 0.1 if family == "poisson" else 0
     job = make_experiment(name, jb.Bandit([0.6, 0.5, 0.4], family), epsilon=epsilon).plain_job([Criterion(0.1)])

@@ -73,6 +73,7 @@ def test_workers_give_the_counts_of_a_local_run(dask, tmp_path, monkeypatch, goa
     assert counts(sweep(tmp_path / "remote.db", text, "--scheduler", dask.address).records) == counts(local)
 
 
+@pytest.mark.slow
 def test_workers_give_the_certificate_of_a_local_run(dask):
     region = {"arms": 2, "between": (0.25, 0.75), "epsilon": 0.4, "delta": 0.3}
     local, remote = (jb.certify(jb.Uniform("heuristic"), **region, scheduler=each) for each in (None, dask.address))
@@ -80,6 +81,7 @@ def test_workers_give_the_certificate_of_a_local_run(dask):
     assert counts([remote.to_json() | {"device": local.device}]) == counts([local.to_json()])
 
 
+@pytest.mark.slow
 def test_workers_run_a_users_rule_with_importance_sampling(dask, tmp_path):
     rule = "import jaxbandit as jb\nclass Mine(jb.SamplingRule):\n    def select(self, state, view):\n"
     (tmp_path / "mine.py").write_text(rule + "        return jb.Choice(state, view.argmin(view.counts))\n")

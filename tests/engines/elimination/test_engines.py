@@ -72,6 +72,7 @@ def test_replay_is_the_same_trial(name):
         *((name, "bernoulli", 10) for name in ("arms", "groups")),
     ],
 )
+@pytest.mark.slow
 def test_programs_lower_for_cuda_without_callbacks(name, family, pulls):
     plan = Plan(30, (PlannedRound(30, pulls, 3), PlannedRound(8, 5, 1, random_set=5)))
     engine = make_engine(plan, Bandit("0.6,0.5x29", family), 0.05, name)
