@@ -23,8 +23,10 @@ if TYPE_CHECKING:
     from jaxbandit.core.pieces import Pieces
     from jaxbandit.core.question import Question
 
-# A divergence this large is no rounding error.
-_SURELY_POSITIVE = 1e-5
+# A divergence further below 0 is no rounding error.
+_ROUNDING = 1e-5
+# In units of the empirical mean, a distance past any end of a range.
+_FAR = 1e6
 
 
 class Statistics(NamedTuple):
@@ -127,15 +129,19 @@ class Model(Part):
         """The first two derivatives of `divergence` in `mean`.
 
         The first is infinite past an end of the means' range, which a model need not state. There a divergence is
-        infinite or NaN, or it has been clipped and no longer grows.
+        infinite, NaN or negative, or it has been clipped and never grows again.
         """
 
         def value_and_slope(mean: Array) -> tuple[Array, Array]:
             return jax.jvp(partial(self.divergence, statistics, arm), (mean,), (jnp.ones_like(mean),))
 
         (value, slope), (_, curvature) = jax.jvp(value_and_slope, (mean,), (jnp.ones_like(mean),))
-        away = mean - statistics.means[arm]
-        is_outside = ~jnp.isfinite(value) | ((value > _SURELY_POSITIVE) & (slope == 0))
+        seen = statistics.means[arm]
+        away = mean - seen
+        at_far_end = self.divergence(statistics, arm, seen + _FAR * jnp.sign(away) * (1 + jnp.abs(seen)))
+        is_clipped = (slope == 0) & (2 * value >= at_far_end)
+        is_negative = (value < -_ROUNDING) | ((value <= 0) & jnp.isnan(slope))
+        is_outside = ~jnp.isfinite(value) | is_negative | is_clipped
         slope = jnp.where(away == 0, 0, jnp.where(is_outside, jnp.inf * away, slope))
         return slope.astype(dtype), curvature.astype(dtype)
 

@@ -10,6 +10,8 @@ import numpy as np
 from jax.experimental import checkify
 from numpy.typing import NDArray
 
+from jaxbandit.bandits.bandit import Bandit
+from jaxbandit.bandits.random_bandits import RandomBandits
 from jaxbandit.core.model import Model, Statistics
 from jaxbandit.core.rewards import Rewards
 from jaxbandit.custom import user_code
@@ -21,38 +23,50 @@ from jaxbandit.errors import InputError
 from jaxbandit.randomness import keys
 
 _faults = Recent(256)
-_DRAWS, _MEANS = 2**14, 64
+_DRAWS, _MEANS = 2**14, 128
 
 
-def check_own_parts(rewards: Rewards, model: Model, arms: int, mean: float, spread: float) -> None:
-    """Tries each on the last arm, which has this `mean`. The other arms' means are up to `spread` from it."""
-    last, level = np.int32(min(arms, 2**31) - 1), np.float64(mean)
+def check_own_parts(bandit: Bandit | RandomBandits, model: Model, epsilon: float) -> None:
+    if user_code.is_users(type(bandit.rewards)):
+        _check_rewards(bandit)
+    if user_code.is_users(type(model)) and bandit.arms < 2**20:
+        _check_model(model, bandit, epsilon)
 
-    def draw(rewards: Rewards, bits: Any, mean: Any) -> Any:
-        return rewards.draw(bits, jnp.asarray(last), mean)
 
-    def draws(rewards: Rewards, mean: Any) -> Any:
-        return jax.vmap(lambda bits: draw(rewards, bits, mean))(keys.bits(jnp.uint64(0), jnp.arange(_DRAWS)))
+def _check_rewards(bandit: Bandit | RandomBandits) -> None:
+    """Tries the last arm, and a lowest, a middle and a highest one."""
+    rewards, levels = bandit.rewards, bandit.levels
+    ends = np.cumsum(bandit.counts) if isinstance(bandit, Bandit) else np.full(len(levels), bandit.arms)
+    arms = (np.minimum(ends, 2**31) - 1).astype(np.int32)
+
+    def draws(rewards: Rewards, arm: Any, mean: Any) -> Any:
+        return jax.vmap(lambda bits: rewards.draw(bits, arm, mean))(keys.bits(jnp.uint64(0), jnp.arange(_DRAWS)))
+
+    _check(rewards, type(rewards).draw, bandit.arms, np.uint64(1), arms[-1], levels[-1])
+    if math.isfinite(rewards.lowest) or math.isfinite(rewards.highest):
+        for run in np.unique(np.argsort(levels)[[0, len(levels) // 2, -1]]):
+            _check_draws(rewards, call_compiled(draws, rewards, arms[run], levels[run]), levels[run])
+
+
+def _check_model(model: Model, bandit: Bandit | RandomBandits, epsilon: float) -> None:
+    """Tries the last arm, at means up to twice as far as any that it could have to meet."""
+    arms, level = bandit.arms, bandit.levels[-1]
 
     def statistics(model: Model, mean: Any) -> Statistics:
         means = jnp.full(arms, mean)
         return Statistics(jnp.ones(arms, jnp.int32), means, means, jax.vmap(model.summarise)(means))
 
     def divergence(model: Model, mean: Any) -> Any:
-        return model.divergence(statistics(model, mean), jnp.asarray(last), mean)
+        return model.divergence(statistics(model, mean), jnp.int32(arms - 1), mean)
 
     def slopes(model: Model, mean: Any, others: Any) -> Any:
-        return model.tension(jnp.float64, statistics(model, mean), jnp.full(len(others), last), others)[0]
+        last = jnp.full(len(others), arms - 1, jnp.int32)
+        return model.tension(jnp.float64, statistics(model, mean), last, others)[0]
 
-    if user_code.is_users(type(rewards)):
-        _check(rewards, draw, arms, np.uint64(1), level)
-        if math.isfinite(rewards.lowest) or math.isfinite(rewards.highest):
-            _check_draws(rewards, call_compiled(draws, rewards, level), mean)
-    if user_code.is_users(type(model)) and arms < 2**20:
-        _check(model, divergence, arms, level)
-        if model.is_convex:
-            others = mean + spread * np.linspace(-1, 1, _MEANS)
-            _check_convex(model, others, call_compiled(slopes, model, level, others))
+    _check(model, divergence, arms, level)
+    if model.is_convex:
+        others = level + 2 * (np.ptp(bandit.levels) + epsilon) * np.linspace(-1, 1, _MEANS)
+        _check_convex(model, others, call_compiled(slopes, model, level, others))
 
 
 def _check_draws(rewards: Rewards, drawn: NDArray[Any], mean: float) -> None:

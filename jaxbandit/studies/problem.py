@@ -108,7 +108,7 @@ class Problem:
         with self._computing():
             self.question.check_problem(bandit, self.model)
             self.model.check_problem(bandit, self.question)
-            check_own_parts(bandit.rewards, model, bandit.arms, bandit.levels[-1], float(np.ptp(bandit.levels)))
+            check_own_parts(bandit, model, self.epsilon)
 
     @property
     def top(self) -> int | None:

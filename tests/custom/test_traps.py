@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from jax.scipy.special import rel_entr
+from jax.scipy.special import rel_entr, xlogy
 
 import jaxbandit as jb
 from jaxbandit.engines.sequential.users.guards import Guard
@@ -250,7 +250,15 @@ class OwnCoin(jb.Model):
 
 class ClippedCoin(OwnCoin):
     def divergence(self, statistics, arm, mean):
-        return super().divergence(statistics, arm, jnp.clip(mean, 1e-9, 1 - 1e-9))
+        return super().divergence(statistics, arm, jnp.clip(mean, 1e-13, 1 - 1e-13))
+
+
+class XlogyCoin(jb.Model):
+    """At an empirical mean of 0 or 1 this is finite and negative past that end."""
+
+    def divergence(self, statistics, arm, mean):
+        seen = statistics.means[arm]
+        return xlogy(seen, seen) - xlogy(seen, mean) + xlogy(1 - seen, 1 - seen) - xlogy(1 - seen, 1 - mean)
 
 
 @pytest.mark.parametrize(
@@ -259,7 +267,7 @@ class ClippedCoin(OwnCoin):
         (OwnCoin(), "slack"),
         *(
             pytest.param(model, case, marks=pytest.mark.slow)
-            for model in (OwnCoin(), ClippedCoin())
+            for model in (OwnCoin(), ClippedCoin(), XlogyCoin())
             for case in ("best arm", "top with a slack", "own question", "all good", "lipschitz with a slack")
         ),
     ],
@@ -268,21 +276,33 @@ def test_a_divergence_need_not_state_where_it_ends(model, case):
     built_in = CASES[f"bernoulli, {case}"]
     own = replace(built_in.model, base=model) if "lipschitz" in case else model
     excess = built_in._replace(model=own).excess(400, seed=0)
-    assert -1e-3 < excess.min() <= excess.max() <= 1e-4 or (type(model) is ClippedCoin and excess.max() <= 1e-4)
+    assert -1e-3 < excess.min() <= excess.max() <= 1e-4
 
 
-def test_a_divergence_that_is_not_convex_is_refused():
+@pytest.mark.parametrize("model", [ClippedCoin(), XlogyCoin()], ids=lambda model: model.name)
+def test_a_range_ends_where_an_empirical_mean_stands_at_its_end(x64, model):
+    ends = jnp.array([0.0, 0.0, 1.0, 1.0])
+    statistics = jb.Statistics(jnp.ones(4, jnp.int32), ends, ends)
+    costs = model.meet(statistics, jnp.array([0, 2]), jnp.array([1, 3]), jnp.ones(2), jnp.float64(0.2))
+    np.testing.assert_allclose(sum(costs), -np.log(0.8), atol=2e-5)
+
+
+@pytest.mark.parametrize(("best", "epsilon"), [(3, 0), (0.2, 2)])
+def test_a_divergence_that_is_not_convex_is_refused(best, epsilon):
     class Heavy(jb.Model):
         def divergence(self, statistics, arm, mean):
             return jnp.log1p((statistics.means[arm] - mean) ** 2)
 
     with pytest.raises(jb.InputError, match=r"line \d+: the divergence of heavy is not convex"):
-        jb.simulate("uniform", jb.Bandit([3, 0], "gaussian"), 0.1, assume=Heavy())
+        jb.simulate("uniform", jb.Bandit([best, 0], "gaussian"), 0.1, epsilon=epsilon, assume=Heavy())
 
 
 @pytest.mark.parametrize(
     ("reward", "message"),
-    [(lambda mean, u: mean + u, r"outside its range \[0, 1\]"), (lambda mean, u: u, "on average at the mean 0.3")],
+    [
+        (lambda mean, u: 2 * mean * u, r"outside its range \[0, 1\]"),
+        (lambda mean, u: 1.0 * (u < mean**2), "on average at the mean 0.[37]"),
+    ],
 )
 def test_rewards_that_break_their_range_or_their_mean_are_refused(reward, message):
     class Own(jb.Rewards):
@@ -292,7 +312,7 @@ def test_rewards_that_break_their_range_or_their_mean_are_refused(reward, messag
             return reward(mean, keys.uniform(bits))
 
     with pytest.raises(jb.InputError, match=message):
-        jb.simulate("naive", jb.Bandit([0.7, 0.3], Own()), 0.1, epsilon=0.2, assume="bernoulli")
+        jb.simulate("naive", jb.Bandit([0.7, 0.3, 0], Own()), 0.1, epsilon=0.2, assume="bernoulli")
 
 
 @pytest.mark.parametrize("arms", [4, 9])
