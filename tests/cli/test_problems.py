@@ -117,6 +117,7 @@ SWEEP = """
 """
 
 
+@pytest.mark.slow
 def test_a_sweep_has_the_cells_of_the_commands_and_tells_them_apart(tmp_path):
     records = sweep(tmp_path / "s.db", SWEEP).records
     for cell, line in (

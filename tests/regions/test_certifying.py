@@ -89,6 +89,7 @@ def test_trials_that_reach_the_users_cap_are_never_taken_for_right():
     assert found.bound_at([0.15, 0.15]) > missed > 0.3 and 0.1 < found.undecided_share <= 1
 
 
+@pytest.mark.slow
 def test_the_result_depends_on_the_seed_and_not_on_cores_or_interruptions(tmp_path, monkeypatch, request):
     whole, store = counts([printed(0, *CERTIFY)]), tmp_path / "s.db"
     assert printed(0, *CERTIFY, "--seed", 1)["trials"] != whole[0]["trials"]
@@ -116,6 +117,7 @@ def test_the_result_depends_on_the_seed_and_not_on_cores_or_interruptions(tmp_pa
     assert "damaged" in command(*CERTIFY, "--store", store).refusal
 
 
+@pytest.mark.slow
 def test_a_store_keeps_apart_what_differs(tmp_path):
     store = tmp_path / "s.db"
     for rule, changes in (RULE, {}), (RULE, {"epsilon": 0.41}), (jb.Uniform(jb.LogLog(2.0)), {}):
@@ -134,6 +136,7 @@ def test_the_calibrated_constant_is_safe_and_near_the_least():
     assert found["pulls_saved_interval"][0] > 0
 
 
+@pytest.mark.slow
 def test_a_constant_that_is_unsafe_or_too_near_the_least_gives_way_to_a_higher_one(monkeypatch):
     monkeypatch.setattr(calibration, "least_constant", lambda *_: 1.3)
     monkeypatch.setattr(calibration, "_LEAST_PATIENCE", 0)

@@ -35,6 +35,7 @@ class WrongInABand(jb.SequentialRule):
         return test, jb.Choice(state, jnp.ones(2, bool), repeat=PULLS - 1)
 
 
+@pytest.mark.slow
 def test_a_rule_that_errs_in_one_narrow_band_is_certified_only_away_from_it():
     """Gaussian arms show too that a user's rule is not taken to ignore a shift."""
     region = {"arms": 2, "family": "gaussian", "sigma": 0.5, "epsilon": 0.05, "delta": 0.2}

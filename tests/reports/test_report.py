@@ -75,6 +75,7 @@ def test_the_page_is_self_contained_and_names_stay_text(store, tmp_path):
     assert len(links) == 8 and all(link.startswith("data:image/svg+xml;base64,") for link in links)
 
 
+@pytest.mark.slow
 def test_figures_are_written_as_png_and_pdf(store, tmp_path):
     assert command("report", store, "--figures", tmp_path / "new", "--where", "arms=2").status == 0
     names = ["error-delta", "pull-shares", "pulls-box", "pulls-delta", "pulls-ratio", "stopping-times"]

@@ -41,6 +41,7 @@ def test_counts_do_not_depend_on_the_number_of_lanes_or_cores(request, backend):
 
 @pytest.mark.usefixtures("as_for_users")
 @pytest.mark.parametrize("backend", ["kernel", "xla"])
+@pytest.mark.slow
 def test_counts_survive_short_calls_and_the_move_to_fewer_lanes_in_the_tail(monkeypatch, backend):
     expected = jb.simulate(TRACK_AND_STOP, BANDIT, [0.3, 0.01], trials=1000, backend=backend)
     monkeypatch.setattr(xla_runner, "_TAIL_PATIENCE_SECONDS", 0)
@@ -49,6 +50,7 @@ def test_counts_survive_short_calls_and_the_move_to_fewer_lanes_in_the_tail(monk
     assert [result.tally for result in found] == [result.tally for result in expected]
 
 
+@pytest.mark.slow
 def test_counts_are_the_same_on_several_virtual_devices():
     program = (
         "import json, jax, jaxbandit as jb\n"
@@ -137,6 +139,7 @@ def test_replay_shows_the_very_trials_of_the_run(rule, backend):
 @pytest.mark.parametrize(
     "rule", ["eb-tci", *(pytest.param(each, marks=pytest.mark.slow) for each in ("uniform", "chernoff-racing"))]
 )
+@pytest.mark.slow
 def test_replay_on_many_arms_shows_the_steps_that_xla_does(rule):
     bandit = jb.Bandit("0.9,0.3x39")
     pulls = jb.simulate(rule, bandit, 0.1, trials=3, per_trial=True, backend="kernel").frame.pulls

@@ -91,6 +91,7 @@ def test_workers_run_a_users_rule_with_importance_sampling(dask, tmp_path):
     assert local[0]["verdict"] == "plausible"
 
 
+@pytest.mark.slow
 def test_workers_run_the_code_as_it_is_now_or_store_nothing(dask, tmp_path):
     schedule = "class {}(jb.Schedule):\n    def rounds(self, *_):\n        yield jb.Round({}, 1)\n"
     classes = {"Few": "cached()", "Local": "os.getpid()", "Locked": "LOCK and 1"}

@@ -34,6 +34,7 @@ def test_objects_run_resume_and_are_told_apart_by_what_they_compute(tmp_path):
     assert trials_run(tmp_path / "s.db") == 600
 
 
+@pytest.mark.slow
 def test_random_bandits_have_the_same_cells_from_a_file_and_from_python(tmp_path):
     text = 'algorithms = "uniform"\nbudget = [6, 12]\ntrials = 500\n[[grid]]\narms = 2\nbetween = [0, 1]\nmin_gap = 0.1'
     records = sweep(tmp_path / "s.db", text).records

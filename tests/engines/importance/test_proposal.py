@@ -32,6 +32,7 @@ def test_uniform_on_a_budget_has_its_normal_tail(runner_up, budget):
     assert_estimates(errors, truth)
 
 
+@pytest.mark.slow
 def test_uniform_on_a_budget_errs_through_each_wrong_arm():
     means, budget = [0.35, 0.0, 0.52, 0.35, 0.5, 0.348], 12_000
     errors = weighted_errors("uniform", jb.Bandit(means), budget=budget, epsilon=0.05)
@@ -46,6 +47,7 @@ def test_halving_errs_by_bad_luck_in_one_round():
 
 
 @pytest.mark.usefixtures("unoptimised")
+@pytest.mark.slow
 def test_one_opening_reward_that_towers_over_many_others():
     """With a cap of one pull each, the rule errs just when a wrong arm leads by enough: gap²/4σ² > β."""
     means, sigma, delta = np.array([2.0] + [0.6] * 11), 2.0, 1e-9

@@ -62,6 +62,7 @@ def test_estimates_match_the_reference(row):
     assert_estimates(weighted(schedule, one_good_arm(row), delta=row.get("delta", 0.05)), row["error"])
 
 
+@pytest.mark.slow
 def test_an_eighth_of_the_trials_are_plain_and_bound_the_weights():
     row = REFERENCE["top_k_errors"][1]
     result = weighted(TopK(row["pulls"], row["keep"]), one_good_arm(row), trials=50_000)
@@ -210,6 +211,7 @@ def test_every_way_to_err_among_five_arms_is_found(means, good, pulls):
     assert_estimates(weighted(plan, bandit), error_over_subsets(plan, bandit.means, good))
 
 
+@pytest.mark.slow
 def test_several_levels_and_a_random_set_agree_with_sorting_every_arm():
     bandit = Bandit("0.8,0.7x2,0.5x3,0.3x6")
     plan = Plan(12, (PlannedRound(12, 4, 4), PlannedRound(4, 8, 2), PlannedRound(5, 12, 1, random_set=3)))

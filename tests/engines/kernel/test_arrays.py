@@ -166,6 +166,7 @@ def test_jax_random_gives_its_own_bits():
     assert_like_xla(everything, seeds, whole(3, low=1), ulps=64, floor=1)
 
 
+@pytest.mark.slow
 def test_jax_randoms_rejection_samplers():
     def everything(seed, x):
         key = jax.random.key(seed)
